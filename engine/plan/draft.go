@@ -1,0 +1,243 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Author is the kind of writer that set a value.
+type Author string
+
+// The authors, in the order in which they write.
+const (
+	ByDefault Author = "default"
+	ByTask    Author = "task"
+	ByUser    Author = "user"
+	ByRecipe  Author = "recipe"
+)
+
+// Origin says who made a write. Recipe, File and Line are set for a recipe's.
+type Origin struct {
+	By     Author `json:"by"`
+	Recipe string `json:"recipe,omitempty"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+}
+
+// String gives "user", or "recipe ID (FILE:LINE)".
+func (o Origin) String() string {
+	if o.By != ByRecipe {
+		return string(o.By)
+	}
+	return fmt.Sprintf("recipe %s (%s:%d)", o.Recipe, o.File, o.Line)
+}
+
+// Write is one entry of a plan's provenance.
+type Write struct {
+	Field Path `json:"field"`
+	// Value is nil where the write unset the field.
+	Value any `json:"value"`
+	// Replaced is the value that the field had, if any.
+	Replaced any `json:"replaced,omitempty"`
+	Origin
+	// Overruled is true if the write was skipped because the user had set the field.
+	Overruled bool `json:"overruled,omitempty"`
+}
+
+// Draft is a plan with its provenance and the user's pins. It is immutable: each change returns a new draft.
+type Draft struct {
+	plan Plan
+	pins []Path
+	last *link
+}
+
+// link is an entry of a list that drafts share, newest first, so that a discarded draft takes its history with it.
+type link struct {
+	Write
+	earlier *link
+}
+
+// NewDraft returns the default plan: galley's defaults, what the task declares, then the user's values, pinned.
+func NewDraft(req Request, task Task) (Draft, error) {
+	d := Draft{plan: Plan{Task: task.ID, Provider: req.Environment.ID}}
+	d.write(Origin{By: ByDefault}, Path{"timeouts", "setup_s"}, 600.0)
+	d.write(Origin{By: ByDefault}, Path{"network", "mode"}, Public)
+
+	declared := Plan{
+		Workdir: task.Workdir, User: task.User, Resources: task.Environment.Resources, Timeouts: task.Timeouts,
+		Network: task.Network, Env: task.Env,
+		Verifier: Verifier{User: task.Verifier.User, Resources: task.Verifier.Resources, Network: task.Verifier.Network},
+	}
+	for _, leaf := range declared.Leaves() {
+		var err error
+		if d, err = d.SetField(Origin{By: ByTask}, leaf.Field, leaf.Value); err != nil {
+			return Draft{}, err
+		}
+	}
+	return d.Set(Origin{By: ByUser}, req.userValues())
+}
+
+// Plan returns the plan as it stands.
+func (d Draft) Plan() Plan { return d.plan }
+
+// Writes returns the provenance, oldest first.
+func (d Draft) Writes() []Write {
+	var writes []Write
+	for l := d.last; l != nil; l = l.earlier {
+		writes = append(writes, l.Write)
+	}
+	slices.Reverse(writes)
+	return writes
+}
+
+// Applied notes that the recipe with this id has applied.
+func (d Draft) Applied(recipe string) Draft {
+	d.plan.Recipes = append(slices.Clip(d.plan.Recipes), recipe)
+	return d
+}
+
+// Set checks and writes values, keyed by field. A map merges into a record or a map, and nil unsets.
+// Writing one source clears the others, and a network mode other than allowlist clears the allowed hosts.
+//
+// The user's writes pin their fields, zeros included. Anyone else's write to a pinned field is recorded as overruled
+// and changes nothing.
+func (d Draft) Set(by Origin, values map[string]any) (Draft, error) {
+	return d.SetField(by, nil, values)
+}
+
+// SetField is [Draft.Set] for the one value at path. Passing it each [Write] that another copy of d went on to
+// record gives that copy's plan and provenance.
+func (d Draft) SetField(by Origin, path Path, value any) (Draft, error) {
+	value, err := Normalize(value)
+	if err != nil {
+		return Draft{}, inField(path, err)
+	}
+	if err := d.set(by, path, value); err != nil {
+		return Draft{}, err
+	}
+	return d, nil
+}
+
+func inField(path Path, err error) error {
+	if len(path) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+func (d *Draft) set(by Origin, path Path, v any) error {
+	f, inside := find(path)
+	if f == nil {
+		return unknownField(path)
+	}
+	isEnv := f.key == "env" && len(inside) > 0
+	if isEnv && (len(inside) > 1 || !envName.MatchString(inside[0])) {
+		return fmt.Errorf("env: %.80q is not a variable name", strings.Join(inside, "."))
+	}
+	isGroup := f.fields != nil || f.isMap && len(inside) == 0
+	entries, isMap := v.(map[string]any)
+	switch {
+	case isMap && (isGroup || f.isMap && !isEnv):
+		return d.merge(by, path, entries)
+	case isGroup && v != nil:
+		return inField(path, wrongType("a dict", v))
+	case v == nil:
+		d.unset(by, path)
+		return nil
+	}
+	v, err := f.check(v)
+	if err != nil {
+		return inField(path, err)
+	}
+	if !f.isMap && !isZero(v) {
+		d.clearRivals(by, path, v)
+	}
+	d.write(by, path, v)
+	return nil
+}
+
+func unknownField(path Path) error {
+	if len(path) == 1 && slices.Contains([]string{"task", "provider", "recipes"}, path[0]) {
+		return fmt.Errorf("the field %q is read-only", path[0])
+	}
+	parent := path[:len(path)-1]
+	// A key that is right but at the wrong depth is a likelier slip than a misspelling.
+	for _, record := range Keys(parent) {
+		if slices.Contains(Keys(parent.child(record)), path.last()) {
+			return inField(parent, fmt.Errorf("unknown field %q (it belongs inside %q)", path.last(), record))
+		}
+	}
+	return inField(parent, Unknown("field", path.last(), Keys(parent)))
+}
+
+func (d *Draft) merge(by Origin, path Path, entries map[string]any) error {
+	keys := sortedKeys(entries)
+	if order := Keys(path); order != nil {
+		slices.SortStableFunc(keys, func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) })
+		sources := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+			return !slices.Contains(sourceKeys, key) || isZero(entries[key])
+		})
+		if len(sources) > 1 {
+			return inField(path, fmt.Errorf("a sandbox has one source, got %s", strings.Join(sources, " and ")))
+		}
+	}
+	for _, key := range keys {
+		if err := d.set(by, path.child(key), entries[key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unset clears each value under path on its own, so that the user's survive.
+func (d *Draft) unset(by Origin, path Path) {
+	leaves := d.plan.leavesUnder(path)
+	for _, leaf := range leaves {
+		d.write(by, leaf.Field, nil)
+	}
+	if f, inside := find(path); len(leaves) == 0 && f.at != nil && f.isMap == (len(inside) > 0) {
+		d.write(by, path, nil)
+	} else if by.By == ByUser {
+		d.pin(path)
+	}
+}
+
+// clearRivals unsets the fields that cannot stand beside v at path. The user's v pins them too.
+func (d *Draft) clearRivals(by Origin, path Path, v any) {
+	var rivals []string
+	switch key := path.last(); {
+	case d.overrules(by, path):
+	case slices.Contains(sourceKeys, key):
+		rivals = slices.DeleteFunc(slices.Clone(sourceKeys), func(k string) bool { return k == key })
+	case key == "mode" && v != Allowlist:
+		rivals = []string{"allowed_hosts"}
+	}
+	for _, key := range rivals {
+		rival := path.sibling(key)
+		if d.plan.valueAt(rival) != nil && !d.overrules(by, rival) {
+			d.write(by, rival, nil)
+		}
+		if by.By == ByUser {
+			d.pin(rival)
+		}
+	}
+}
+
+func (d *Draft) write(by Origin, path Path, v any) {
+	w := Write{Field: path, Value: v, Origin: by, Overruled: d.overrules(by, path)}
+	if !w.Overruled {
+		w.Replaced = d.plan.valueAt(path)
+		d.plan.put(path, v)
+	}
+	if by.By == ByUser {
+		d.pin(path)
+	}
+	d.last = &link{w, d.last}
+}
+
+func (d *Draft) pin(path Path) { d.pins = append(slices.Clip(d.pins), path) }
+
+func (d *Draft) overrules(by Origin, path Path) bool {
+	return by.By != ByUser && slices.ContainsFunc(d.pins, path.overlaps)
+}

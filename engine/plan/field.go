@@ -1,0 +1,236 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A field is a node of the plan's schema: a record, a leaf, or a map whose keys are free.
+type field struct {
+	key    string
+	fields []*field
+	// at points into a plan: at a *string, *int64, *float64 or *[]string for a leaf, and at the map for a map.
+	at func(*Plan) any
+	// check returns a leaf's or a map entry's value in its stored form.
+	check func(any) (any, error)
+	isMap bool
+}
+
+var schema = &field{fields: slices.Concat(
+	sourceFields(func(p *Plan) *Source { return &p.Source }),
+	[]*field{
+		{key: "platform", check: text(platform), at: func(p *Plan) any { return &p.Platform }},
+		{key: "workdir", check: text(absolutePath), at: func(p *Plan) any { return &p.Workdir }},
+		{key: "user", check: user, at: func(p *Plan) any { return &p.User }},
+		{key: "workspace", fields: []*field{
+			{key: "root", check: text(absolutePath), at: func(p *Plan) any { return &p.Workspace.Root }},
+			{key: "repo", check: text(absolutePath), at: func(p *Plan) any { return &p.Workspace.Repo }},
+			{key: "prepare", check: oneOf(Prebaked, GitClone), at: func(p *Plan) any { return &p.Workspace.Prepare }},
+		}},
+		resourceFields(func(p *Plan) *Resources { return &p.Resources }),
+		{key: "timeouts", fields: []*field{
+			{key: "setup_s", check: seconds, at: func(p *Plan) any { return (*float64)(&p.Timeouts.Setup) }},
+			{key: "agent_s", check: seconds, at: func(p *Plan) any { return (*float64)(&p.Timeouts.Agent) }},
+			{key: "verifier_s", check: seconds, at: func(p *Plan) any { return (*float64)(&p.Timeouts.Verifier) }},
+		}},
+		networkFields(func(p *Plan) *Network { return &p.Network }),
+		{key: "env", isMap: true, check: envValue, at: func(p *Plan) any { return &p.Env }},
+		{key: "provider_params", isMap: true, check: Normalize, at: func(p *Plan) any { return &p.ProviderParams }},
+		{key: "harness_params", isMap: true, check: Normalize, at: func(p *Plan) any { return &p.HarnessParams }},
+		{key: "verifier", fields: append(
+			sourceFields(func(p *Plan) *Source { return &p.Verifier.Source }),
+			&field{key: "user", check: user, at: func(p *Plan) any { return &p.Verifier.User }},
+			resourceFields(func(p *Plan) *Resources { return &p.Verifier.Resources }),
+			networkFields(func(p *Plan) *Network { return &p.Verifier.Network }),
+		)},
+	},
+)}
+
+func sourceFields(of func(*Plan) *Source) []*field {
+	return []*field{
+		{key: "image", check: text(imageReference), at: func(p *Plan) any { return &of(p).Image }},
+		{key: "named_image", check: text(word), at: func(p *Plan) any { return &of(p).NamedImage }},
+		{key: "snapshot", check: text(word), at: func(p *Plan) any { return &of(p).Snapshot }},
+		{key: "dockerfile", check: text(taskPath), at: func(p *Plan) any { return &of(p).Dockerfile }},
+	}
+}
+
+func resourceFields(of func(*Plan) *Resources) *field {
+	return &field{key: "resources", fields: []*field{
+		{key: "cpu", check: cores, at: func(p *Plan) any { return &of(p).CPU }},
+		{key: "memory_mb", check: size, at: func(p *Plan) any { return &of(p).MemoryMB }},
+		{key: "memory_limit_mb", check: size, at: func(p *Plan) any { return &of(p).MemoryLimitMB }},
+		{key: "storage_mb", check: size, at: func(p *Plan) any { return &of(p).StorageMB }},
+		{key: "gpu", check: count, at: func(p *Plan) any { return &of(p).GPU }},
+		{key: "gpu_types", check: listOf(word), at: func(p *Plan) any { return &of(p).GPUTypes }},
+	}}
+}
+
+func networkFields(of func(*Plan) *Network) *field {
+	return &field{key: "network", fields: []*field{
+		{key: "mode", check: oneOf(Public, NoNetwork, Allowlist), at: func(p *Plan) any { return &of(p).Mode }},
+		{key: "allowed_hosts", check: listOf(host), at: func(p *Plan) any { return &of(p).AllowedHosts }},
+	}}
+}
+
+// find returns the field at path, or the map that holds it and the keys inside that map.
+func find(path Path) (f *field, inside Path) {
+	f = schema
+	for i, key := range path {
+		if f.isMap {
+			return f, path[i:]
+		}
+		at := slices.IndexFunc(f.fields, func(f *field) bool { return f.key == key })
+		if at < 0 {
+			return nil, nil
+		}
+		f = f.fields[at]
+	}
+	return f, nil
+}
+
+// Keys returns the writable fields of the record at path, in the plan's order; the empty path is the plan itself.
+// It returns nil if path is not a record.
+func Keys(path Path) []string {
+	f, _ := find(path)
+	if f == nil {
+		return nil
+	}
+	var keys []string
+	for _, child := range f.fields {
+		keys = append(keys, child.key)
+	}
+	return keys
+}
+
+// Get returns the value of a leaf, a map or a map's entry: a string, int64, float64, bool, []string, []any or
+// map[string]any. An unset leaf or map gives its zero value; anything else gives nil.
+func (p *Plan) Get(path Path) any {
+	f, inside := find(path)
+	if f == nil || f.at == nil {
+		return nil
+	}
+	var v any
+	switch at := f.at(p).(type) {
+	case *string:
+		return *at
+	case *int64:
+		return *at
+	case *float64:
+		return *at
+	case *[]string:
+		return *at
+	case *Params:
+		v = map[string]any(*at)
+	case *map[string]string:
+		v = anyValues(*at)
+	}
+	for _, key := range inside {
+		parent, _ := v.(map[string]any)
+		v = parent[key]
+	}
+	return v
+}
+
+// put stores a checked value, nil to unset. It copies each map that it changes, as earlier plans share them.
+func (p *Plan) put(path Path, v any) {
+	f, inside := find(path)
+	switch at := f.at(p).(type) {
+	case *string:
+		*at, _ = v.(string)
+	case *int64:
+		*at, _ = v.(int64)
+	case *float64:
+		*at, _ = v.(float64)
+	case *[]string:
+		*at, _ = v.([]string)
+	case *Params:
+		*at = withEntry(*at, inside, v)
+	case *map[string]string:
+		entries := withEntry(anyValues(*at), inside, v)
+		*at = nil
+		if entries != nil {
+			*at = make(map[string]string, len(entries))
+		}
+		for name, value := range entries {
+			(*at)[name], _ = value.(string)
+		}
+	}
+}
+
+func withEntry(m map[string]any, path Path, v any) map[string]any {
+	if len(path) > 1 {
+		inner, isMap := m[path[0]].(map[string]any)
+		if !isMap && v == nil {
+			return m
+		}
+		if inner = withEntry(inner, path[1:], v); inner != nil {
+			v = inner
+		}
+	}
+	out := make(map[string]any, len(m)+1)
+	maps.Copy(out, m)
+	out[path[0]] = v
+	if v == nil {
+		delete(out, path[0])
+	}
+	if len(out) == 0 {
+		return nil
+	}
+	return out
+}
+
+func anyValues(m map[string]string) map[string]any {
+	out := make(map[string]any, len(m))
+	for k, v := range m {
+		out[k] = v
+	}
+	return out
+}
+
+// Leaf is one value of a plan.
+type Leaf struct {
+	Field Path `json:"field"`
+	Value any  `json:"value"`
+}
+
+// Leaves returns the writable values that are set, in the plan's order; a map gives one for each innermost entry.
+func (p *Plan) Leaves() []Leaf { return p.leavesUnder(nil) }
+
+func (p *Plan) leavesUnder(path Path) []Leaf {
+	keys, v := Keys(path), p.valueAt(path)
+	if entries, ok := v.(map[string]any); ok {
+		keys = sortedKeys(entries)
+	} else if v != nil {
+		return []Leaf{{path, v}}
+	}
+	var leaves []Leaf
+	for _, key := range keys {
+		leaves = append(leaves, p.leavesUnder(path.child(key))...)
+	}
+	return leaves
+}
+
+// valueAt is Get, with nil for an unset leaf. A zero inside a map is a value.
+func (p *Plan) valueAt(path Path) any {
+	v := p.Get(path)
+	if _, inside := find(path); len(inside) == 0 && isZero(v) {
+		return nil
+	}
+	return v
+}
+
+func isZero(v any) bool {
+	switch v := v.(type) {
+	case []string:
+		return len(v) == 0
+	case []any, map[string]any:
+		return false
+	}
+	return v == nil || v == "" || v == int64(0) || v == 0.0
+}
+
+func sortedKeys[V any](m map[string]V) []string {
+	return slices.SortedFunc(maps.Keys(m), strings.Compare)
+}

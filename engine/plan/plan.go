@@ -1,0 +1,157 @@
+// Package plan holds the plain data that galley's parts pass around: the user's [Request], a benchmark's [Task],
+// and the [Plan] that says how the task's sandboxes are made.
+//
+// A plan changes only through a [Draft], which checks each value, keeps the user's values pinned and records who
+// wrote what. The package has no side effects, and knows nothing of recipes, providers or benchmarks.
+package plan
+
+import "time"
+
+// Plan is everything that a provider needs to make a task's sandboxes. A zero field is unset.
+// Copies share their maps and slices, so treat those as read-only.
+type Plan struct {
+	Task     string `json:"task"`
+	Provider string `json:"provider"`
+	Source
+	Platform string `json:"platform,omitempty"`
+	// Workdir is the sandbox's default directory; unset, it is the image's own.
+	Workdir   string    `json:"workdir,omitempty"`
+	User      string    `json:"user,omitempty"`
+	Workspace Workspace `json:"workspace,omitzero"`
+	Resources Resources `json:"resources,omitzero"`
+	Timeouts  Timeouts  `json:"timeouts,omitzero"`
+	Network   Network   `json:"network,omitzero"`
+	// Env is given to every command. A value of the form ${VAR} is read from the host when the task runs.
+	Env            map[string]string `json:"env,omitempty"`
+	ProviderParams Params            `json:"provider_params,omitempty"`
+	HarnessParams  Params            `json:"harness_params,omitempty"`
+	Verifier       Verifier          `json:"verifier,omitzero"`
+	// Recipes are the ids of the recipes that applied, in order.
+	Recipes []string `json:"recipes,omitempty"`
+}
+
+// Source is what a sandbox starts from. At most one field is set.
+type Source struct {
+	Image      string `json:"image,omitempty"`
+	NamedImage string `json:"named_image,omitempty"`
+	Snapshot   string `json:"snapshot,omitempty"`
+	// Dockerfile is a path inside the task's folder. The folder that holds it is the build context.
+	Dockerfile string `json:"dockerfile,omitempty"`
+}
+
+// Kind returns the key of the field that is set and its value, or two empty strings.
+func (s Source) Kind() (key, value string) {
+	for i, v := range []string{s.Image, s.NamedImage, s.Snapshot, s.Dockerfile} {
+		if v != "" {
+			return sourceKeys[i], v
+		}
+	}
+	return "", ""
+}
+
+var sourceKeys = []string{"image", "named_image", "snapshot", "dockerfile"}
+
+// Workspace says where a task's files are.
+type Workspace struct {
+	// Root is where the benchmark and the harness put their files.
+	Root string `json:"root,omitempty"`
+	// Repo is the repository that the agent works on, if the task has one.
+	Repo    string `json:"repo,omitempty"`
+	Prepare string `json:"prepare,omitempty"`
+}
+
+// The values of [Workspace.Prepare].
+const (
+	Prebaked = "prebaked"  // the image holds the repository
+	GitClone = "git_clone" // the benchmark clones it
+)
+
+// Resources are what a sandbox is guaranteed. Sizes are in MiB.
+type Resources struct {
+	CPU      float64 `json:"cpu,omitempty"`
+	MemoryMB int64   `json:"memory_mb,omitempty"`
+	// MemoryLimitMB is a kill limit above the guarantee; unset, MemoryMB is both.
+	MemoryLimitMB int64    `json:"memory_limit_mb,omitempty"`
+	StorageMB     int64    `json:"storage_mb,omitempty"`
+	GPU           int64    `json:"gpu,omitempty"`
+	GPUTypes      []string `json:"gpu_types,omitempty"`
+}
+
+// KillLimitMB is the memory past which a sandbox's processes are killed, or 0 for no limit.
+func (r Resources) KillLimitMB() int64 { return max(r.MemoryMB, r.MemoryLimitMB) }
+
+// Timeouts bound the phases of an attempt. Zero is no limit.
+type Timeouts struct {
+	// Setup covers pulling or building the image, starting the sandbox and preparing the workspace.
+	Setup    Seconds `json:"setup_s,omitempty"`
+	Agent    Seconds `json:"agent_s,omitempty"`
+	Verifier Seconds `json:"verifier_s,omitempty"`
+}
+
+// Seconds is a length of time as plans write it.
+type Seconds float64
+
+// Duration converts s.
+func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }
+
+// Network says what a sandbox may reach.
+type Network struct {
+	Mode string `json:"mode,omitempty"`
+	// AllowedHosts are names, *.suffix patterns, addresses and CIDR ranges, for the mode [Allowlist].
+	AllowedHosts []string `json:"allowed_hosts,omitempty"`
+}
+
+// The values of [Network.Mode].
+const (
+	Public    = "public"
+	NoNetwork = "no-network"
+	Allowlist = "allowlist"
+)
+
+// Verifier is how the grading sandbox differs from the agent's. An unset field follows the agent's.
+type Verifier struct {
+	Source
+	User      string    `json:"user,omitempty"`
+	Resources Resources `json:"resources,omitzero"`
+	Network   Network   `json:"network,omitzero"`
+}
+
+// Dir is where commands start, or "" for the image's own directory.
+func (p Plan) Dir() string {
+	if p.Workspace.Repo != "" {
+		return p.Workspace.Repo
+	}
+	return p.Workdir
+}
+
+// ForVerifier returns the plan of the grading sandbox: p with the values of p.Verifier in place of the agent's.
+func (p Plan) ForVerifier() Plan {
+	v, r := p.Verifier, &p.Resources
+	p.Verifier = Verifier{}
+	override(&p.Source, v.Source)
+	override(&p.User, v.User)
+	override(&r.CPU, v.Resources.CPU)
+	override(&r.MemoryMB, v.Resources.MemoryMB)
+	override(&r.MemoryLimitMB, v.Resources.MemoryLimitMB)
+	override(&r.StorageMB, v.Resources.StorageMB)
+	override(&r.GPU, v.Resources.GPU)
+	if v.Resources.MemoryLimitMB == 0 && r.MemoryLimitMB < v.Resources.MemoryMB {
+		r.MemoryLimitMB = 0 // the agent's headroom is below what the verifier is guaranteed
+	}
+	if v.Resources.GPUTypes != nil {
+		r.GPUTypes = v.Resources.GPUTypes
+	}
+	if v.Network.Mode != "" {
+		p.Network = v.Network
+	} else if v.Network.AllowedHosts != nil {
+		p.Network.AllowedHosts = v.Network.AllowedHosts
+	}
+	return p
+}
+
+func override[T comparable](dst *T, v T) {
+	var zero T
+	if v != zero {
+		*dst = v
+	}
+}

@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Request is what the user asked for. It holds no secret: see [Params.Redact].
+type Request struct {
+	Benchmark Choice `json:"benchmark"`
+	Harness   Choice `json:"harness,omitzero"`
+	// Environment is the provider. Its params are in the form that [EnvironmentParams] returns.
+	Environment Choice `json:"environment"`
+	Model       Choice `json:"model,omitzero"`
+}
+
+// Choice is a benchmark, harness, provider or model, with the user's parameters for it.
+type Choice struct {
+	ID     string `json:"id"`
+	Params Params `json:"params,omitempty"`
+}
+
+// aliases are AgentCompass 1.0's spellings of plan fields.
+var aliases = map[string]string{
+	"setup.image":        "image",
+	"setup.workdir":      "workdir",
+	"gpu_type":           "resources.gpu_types",
+	"resources.gpu_type": "resources.gpu_types",
+}
+
+// EnvironmentParams merges layers of the user's environment parameters, later over earlier, into nested plan fields
+// and provider parameters. It accepts dotted keys ("resources.cpu") and AgentCompass's spellings. A layer's source
+// replaces an earlier layer's source of any kind.
+func EnvironmentParams(layers ...Params) (Params, error) {
+	var merged Params
+	for _, layer := range layers {
+		spelled, err := respell(layer)
+		if err != nil {
+			return nil, err
+		}
+		merged = dropReplacedSource(merged, spelled)
+		if was, ok := merged["verifier"].(map[string]any); ok {
+			now, _ := spelled["verifier"].(map[string]any)
+			merged["verifier"] = dropReplacedSource(was, now)
+		}
+		merged = merged.Merge(spelled)
+	}
+	return merged, nil
+}
+
+func dropReplacedSource(earlier, later map[string]any) map[string]any {
+	kept := maps.Clone(earlier)
+	if slices.ContainsFunc(sourceKeys, func(k string) bool { return later[k] != nil && later[k] != "" }) {
+		maps.DeleteFunc(kept, func(k string, _ any) bool { return slices.Contains(sourceKeys, k) })
+	}
+	return kept
+}
+
+func respell(layer Params) (Params, error) {
+	layer, err := layer.normalized()
+	if err != nil {
+		return nil, err
+	}
+	var out Params
+	spelling := map[string]string{}
+	var add func(key string, v any) error
+	add = func(key string, v any) error {
+		if record, ok := v.(map[string]any); ok && (key == "setup" || Keys(Path{key}) != nil) {
+			for _, k := range sortedKeys(record) {
+				if err := add(key+"."+k, record[k]); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		name := key
+		if alias, ok := aliases[key]; ok {
+			name = alias
+		} else if strings.HasPrefix(key, "setup.") {
+			return Unknown("key", key, []string{"setup.image", "setup.workdir"})
+		}
+		if first, twice := spelling[name]; twice {
+			return fmt.Errorf("%s is given twice, as %q and as %q", name, first, key)
+		}
+		spelling[name] = key
+		out = out.Merge(Path(strings.Split(name, ".")).nest(v))
+		return nil
+	}
+	for _, key := range sortedKeys(layer) {
+		if err := add(key, layer[key]); err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}
+
+// userValues arranges the request's parameters as the plan fields that they set.
+func (r Request) userValues() Params {
+	var values Params
+	for key, v := range r.Environment.Params {
+		path := Path{key}
+		if !slices.Contains(Keys(nil), key) {
+			path = Path{"provider_params", key}
+		}
+		values = values.Merge(path.nest(v))
+	}
+	if len(r.Harness.Params) > 0 {
+		values = values.Merge(Params{"harness_params": map[string]any(r.Harness.Params)})
+	}
+	return values
+}
