@@ -1,0 +1,31 @@
+// Package textfile reads the text files that users give us, as their editors save them.
+package textfile
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/docker/go-units"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// NewReader drops a byte order mark, and turns UTF-16 that has one into UTF-8. Other bytes pass as they are.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Read returns a file's text through [NewReader], refusing more than limit bytes.
+func Read(fsys fs.FS, name string, limit int64) ([]byte, error) {
+	f, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(NewReader(f), limit+1))
+	if err == nil && int64(len(text)) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %s", name, units.BytesSize(float64(limit)))
+	}
+	return text, err
+}

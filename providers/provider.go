@@ -1,0 +1,125 @@
+// Package providers says what galley asks of a sandbox service. [Provider] and [Sandbox] are what a driver
+// implements, each in a folder of its own, and package providertest holds the suite that all of them pass.
+// What each provider can do is plain data, in [Info], so that planning needs no driver and no credentials.
+package providers
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/galley/galley/engine/plan"
+)
+
+// Driver opens the provider with this ID.
+type Driver struct {
+	ID string
+	// Open connects, given the user's provider parameters. It fails if the service cannot be used, naming what is
+	// missing: an engine, credentials.
+	Open func(ctx context.Context, params plan.Params) (Provider, error)
+}
+
+// Provider makes sandboxes. It is safe for concurrent use. Its errors are of type [plan.Fault] where it knows the cause.
+type Provider interface {
+	// Check refuses a spec that this engine or account cannot run, and warns of what it will not enforce, beyond what
+	// [Info.Check] knows. It is called for every task before any starts, so it must be cheap.
+	Check(ctx context.Context, spec Spec) (warnings []string, err error)
+	// Start returns a running sandbox. If it fails or ctx ends, it leaves nothing behind, even if a reply was lost.
+	Start(ctx context.Context, spec Spec) (Sandbox, error)
+	// List returns every sandbox that has the label [LabelRun], whoever started it.
+	List(ctx context.Context) ([]Listed, error)
+	// Remove deletes a listed sandbox. One that is gone already is no error.
+	Remove(ctx context.Context, id string) error
+	// Close frees connections, and leaves sandboxes alone.
+	Close() error
+}
+
+// The labels that every sandbox carries. Their values are at most 63 of the characters A-Za-z0-9._-.
+const (
+	LabelRun   = "galley.run"
+	LabelOwner = "galley.owner"
+)
+
+// Listed is a sandbox that exists.
+type Listed struct {
+	ID     string
+	Labels map[string]string
+}
+
+// Spec is the sandbox to start.
+type Spec struct {
+	// Plan gives the source, platform, user, resources, network, env and provider parameters. Commands start in
+	// Plan.Dir(), which is created if it is missing. Plan.Env may hold secrets.
+	Plan plan.Plan
+	// TaskDir is the host folder that Plan.Dockerfile is relative to.
+	TaskDir string
+	// Dirs are created, writable by every user.
+	Dirs   []string
+	Labels map[string]string
+	// Lifetime is longer than all of the plan's timeouts. A remote sandbox expires by itself after it.
+	Lifetime time.Duration
+	// Progress, if not nil, is told of slow steps, such as "pulling IMAGE".
+	Progress func(string)
+}
+
+// Note tells Progress, if there is one.
+func (s Spec) Note(text string) {
+	if s.Progress != nil {
+		s.Progress(text)
+	}
+}
+
+// Root is the user for housekeeping commands. A provider that has no users runs them as it runs all others.
+const Root = "0"
+
+// Sandbox is a place to run commands. It is safe for concurrent use. Once it has stopped or vanished, its methods
+// return a [plan.Fault] that says why.
+//
+// Paths are absolute, as the plan writes them. A provider with no file system of its own keeps them under a folder,
+// which commands find in $GALLEY_ROOT; elsewhere that variable is empty.
+type Sandbox interface {
+	ID() string
+	// Path returns the name by which a command reaches an absolute path.
+	Path(path string) string
+	// Exec runs a command once, and returns when its shell exits. A non-zero status is no error. Processes that it left
+	// in the background live on. If ctx ends first, the command and all that it started are killed, then ctx's error is
+	// returned. Nothing is written to the command's writers after Exec returns.
+	Exec(ctx context.Context, cmd Command) (Exit, error)
+	// Processes counts the live processes that commands have started.
+	Processes(ctx context.Context) (int, error)
+	// Kill ends all of those, however they detached themselves.
+	Kill(ctx context.Context) error
+	// Upload unpacks a tar archive at /, as root, keeping modes and creating missing folders.
+	Upload(ctx context.Context, archive io.Reader) error
+	// Download writes a tar archive of the file or folder at path, whose entries start with path's last element.
+	// The error wraps [io/fs.ErrNotExist] if there is none. The archive is as untrusted as the sandbox.
+	Download(ctx context.Context, path string, archive io.Writer) error
+	// Close deletes the sandbox and all that runs in it. Closing it twice is no error.
+	Close(ctx context.Context) error
+}
+
+// Command is a shell script to run: in bash, or in sh if the image has no bash.
+type Command struct {
+	// Script may be of any length. Neither it nor Env appears in an argument list.
+	Script string
+	// Dir and User default to the plan's.
+	Dir, User string
+	// Env is laid over the plan's.
+	Env map[string]string
+	// NoProfile leaves out the variables that the image's .bashrc exports, which commands of the plan's user
+	// otherwise have. They are read once, at the start.
+	NoProfile bool
+	// Stdin is empty if nil.
+	Stdin io.Reader
+	// Stdout and Stderr get the exact bytes, as they come. If Stderr is nil, both go to Stdout as one ordered stream.
+	// A writer's error ends the command.
+	Stdout, Stderr io.Writer
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	// Code is 128 plus the signal's number if the command was killed.
+	Code int
+	// OOM is true if a process of the sandbox was killed at the memory limit since the last command ended.
+	OOM bool
+}

@@ -1,0 +1,87 @@
+// Package testenv gives galley's own tests what they need from outside the repository: a Docker engine kept for tests,
+// and real benchmark data. Where one is missing a test is skipped, except in CI, where it fails.
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Images that the test engine holds.
+const (
+	Busybox = "rig/busybox" // sh, and no bash
+	Debian  = "rig/debian"  // bash, git, python3, pytest and tmux
+)
+
+// Main runs a package's tests with credentials out of reach, and with DOCKER_HOST naming the test engine or nothing
+// that exists, so that no test can reach the user's own engine. Call it from TestMain.
+func Main(m interface{ Run() int }) int {
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		for _, prefix := range []string{
+			"ANTHROPIC_", "CLAUDE_", "OPENAI_", "AWS_", "AZURE_", "GOOGLE_", "VOLC", "BYTEPLUS_", "AGENTKIT_",
+			"MODAL_", "DAYTONA_", "KUBE", "HF_TOKEN", "DOCKER_TLS", "DOCKER_CERT", "DOCKER_CONTEXT", "DOCKER_AUTH",
+		} {
+			if strings.HasPrefix(name, prefix) && os.Getenv("GALLEY_LIVE") == "" {
+				os.Unsetenv(name)
+			}
+		}
+	}
+	empty, err := os.MkdirTemp("", "galley-test-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(empty)
+	host := os.Getenv("GALLEY_TEST_DOCKER")
+	if host == "" {
+		host = "unix://" + filepath.Join(empty, "none.sock")
+	}
+	os.Setenv("DOCKER_HOST", host)
+	os.Setenv("DOCKER_CONFIG", empty)
+	os.Setenv("GALLEY_CACHE_DIR", filepath.Join(empty, "cache"))
+	return m.Run()
+}
+
+// Docker returns the address of the test engine, which GALLEY_TEST_DOCKER names.
+func Docker(t testing.TB) string {
+	t.Helper()
+	return Need(t, "GALLEY_TEST_DOCKER", "a Docker engine with the test images")
+}
+
+// Data returns a path inside the folder of real benchmark data, which GALLEY_TEST_DATA names.
+func Data(t testing.TB, path ...string) string {
+	t.Helper()
+	return filepath.Join(append([]string{Need(t, "GALLEY_TEST_DATA", "real benchmark data")}, path...)...)
+}
+
+// Need returns the variable that names something that the test needs.
+func Need(t testing.TB, variable, what string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	switch {
+	case value != "":
+	case os.Getenv("GALLEY_TEST_ALL") != "":
+		t.Fatalf("needs %s, but %s is not set", what, variable)
+	default:
+		t.Skipf("needs %s: set %s", what, variable)
+	}
+	return value
+}
+
+// Write makes a temporary folder that holds files, keyed by their paths inside it.
+func Write(t testing.TB, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
