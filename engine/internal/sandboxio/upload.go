@@ -50,6 +50,18 @@ func Tree(dest string, fsys fs.FS, skip func(name string, isDir bool) bool) Cont
 	}
 }
 
+// Into is [Tree] for a folder that may be there already, whose own mode and owner it leaves as they are.
+func Into(dest string, fsys fs.FS) Content {
+	return func(tw *tar.Writer) error {
+		return fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || name == "." {
+				return err
+			}
+			return addEntry(tw, fsys, name, entry, relative(path.Join(dest, name)))
+		})
+	}
+}
+
 func addEntry(tw *tar.Writer, fsys fs.FS, name string, entry fs.DirEntry, dest string) error {
 	info, err := entry.Info()
 	if err != nil {
