@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "Hello, world!" >hello.txt
