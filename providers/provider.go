@@ -76,7 +76,8 @@ const Root = "0"
 // return a [plan.Fault] that says why.
 //
 // Paths are absolute, as the plan writes them. A provider with no file system of its own keeps them under a folder,
-// which commands find in $GALLEY_ROOT; elsewhere that variable is empty.
+// which commands find in $GALLEY_ROOT; elsewhere that variable is empty. A variable whose value starts with
+// $GALLEY_ROOT/ has that prefix expanded.
 type Sandbox interface {
 	ID() string
 	// Path returns the name by which a command reaches an absolute path.
@@ -96,6 +97,11 @@ type Sandbox interface {
 	Download(ctx context.Context, path string, archive io.Writer) error
 	// Close deletes the sandbox and all that runs in it. Closing it twice is no error.
 	Close(ctx context.Context) error
+}
+
+// NetworkSwitcher is a sandbox whose network can change while it runs, for a verifier that needs another.
+type NetworkSwitcher interface {
+	SetNetwork(ctx context.Context, network plan.Network) error
 }
 
 // Command is a shell script to run: in bash, or in sh if the image has no bash.

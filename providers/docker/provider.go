@@ -1,0 +1,102 @@
+// Package docker is the provider docker: a sandbox is a container on a Docker engine, made through the engine's API.
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"sync"
+
+	"github.com/cenkalti/backoff/v5"
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/system"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
+	"github.com/galley/galley/providers/docker/daemon"
+)
+
+// Driver opens the provider.
+var Driver = providers.Driver{ID: "docker", Open: open}
+
+type provider struct {
+	daemon *daemon.Daemon
+	engine system.Info
+	images sync.Map // *imageOnce, by reference and platform
+}
+
+func open(ctx context.Context, _ plan.Params) (providers.Provider, error) {
+	d, err := daemon.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	info, err := d.Info(ctx)
+	if err == nil && info.OSType != "linux" {
+		err = fmt.Errorf("it runs %s containers, and galley needs Linux ones", info.OSType)
+	}
+	if err != nil {
+		d.Close()
+		return nil, fmt.Errorf("the Docker engine at %s: %w", d.DaemonHost(), err)
+	}
+	return &provider{daemon: d, engine: info}, nil
+}
+
+func (p *provider) Check(_ context.Context, spec providers.Spec) (warnings []string, err error) {
+	r := spec.Plan.Resources
+	if r.GPU > 0 && !p.hasGPU() {
+		return nil, errors.New("the Docker engine has no GPU support (install the NVIDIA Container Toolkit, or use another provider)")
+	}
+	if r.CPU > 0 && !p.engine.CPUCfsQuota {
+		warnings = append(warnings, "the Docker engine cannot enforce resources.cpu")
+	} else if r.CPU > float64(p.engine.NCPU) {
+		warnings = append(warnings, fmt.Sprintf("the plan has %v CPUs, but the Docker engine has only %d to give", r.CPU, p.engine.NCPU))
+	}
+	if r.KillLimitMB() > 0 && !p.engine.MemoryLimit {
+		warnings = append(warnings, "the Docker engine cannot enforce resources.memory_mb")
+	} else if total := p.engine.MemTotal >> 20; r.MemoryMB > total {
+		warnings = append(warnings, fmt.Sprintf("the plan has %d MiB of memory, but the Docker engine has only %d to give", r.MemoryMB, total))
+	}
+	return warnings, nil
+}
+
+// hasGPU looks for each of the ways in which an engine reaches one: a runtime, a device specification, or a hook.
+func (p *provider) hasGPU() bool {
+	if _, ok := p.engine.Runtimes["nvidia"]; ok || len(p.engine.DiscoveredDevices) > 0 {
+		return true
+	}
+	_, err := exec.LookPath("nvidia-container-runtime-hook")
+	return err == nil || !strings.HasPrefix(p.daemon.DaemonHost(), "unix://") // a remote engine's hook cannot be seen
+}
+
+func (p *provider) List(ctx context.Context) ([]providers.Listed, error) {
+	found, err := p.daemon.ContainerList(ctx, container.ListOptions{
+		All: true, Filters: filters.NewArgs(filters.Arg("label", providers.LabelRun)),
+	})
+	var all []providers.Listed
+	for _, c := range found {
+		all = append(all, providers.Listed{ID: shortID(c.ID), Labels: c.Labels})
+	}
+	return all, err
+}
+
+func shortID(id string) string { return id[:min(len(id), 12)] }
+
+func (p *provider) Remove(ctx context.Context, id string) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := p.daemon.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
+		if cerrdefs.IsNotFound(err) {
+			err = nil
+		}
+		return struct{}{}, err // such as "removal is already in progress"
+	}, backoff.WithMaxTries(6))
+	if err != nil {
+		return plan.Transientf(plan.FaultProvider, "removing the container %s: %w", id, err)
+	}
+	return nil
+}
+
+func (p *provider) Close() error { return p.daemon.Close() }

@@ -1,0 +1,136 @@
+package providers
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/galley/galley/engine/plan"
+)
+
+// Info is what a provider can do.
+type Info struct {
+	ID  string `json:"id"`
+	Doc string `json:"doc"`
+	// Sources are the plan's source keys that it can start from. With none, it has no images at all.
+	Sources  []string `json:"sources,omitempty"`
+	Networks []string `json:"networks"`
+	// SwitchesNetwork is true if its sandboxes are of type [NetworkSwitcher].
+	SwitchesNetwork bool `json:"switches_network,omitempty"`
+	GPU             bool `json:"gpu,omitempty"`
+	// Unenforced are the keys of the plan's resources that it accepts but does not hold a sandbox to.
+	Unenforced []string `json:"unenforced,omitempty"`
+	// StartsPerSecond is the default limit on new sandboxes, or 0 for none.
+	StartsPerSecond float64 `json:"starts_per_second,omitempty"`
+	Params          []Param `json:"params,omitempty"`
+
+	// check adds the rules that the fields above cannot state, those for parameters' values among them.
+	check func(spec Spec, f *Findings)
+}
+
+// Param is a key that a provider takes in --env-params and provider_params. None is a secret, as plans are printed.
+type Param struct {
+	Name string `json:"name"`
+	Doc  string `json:"doc"`
+}
+
+// All returns every provider that galley can plan for.
+func All() []Info {
+	return []Info{dockerInfo(), hostProcessInfo(), modalInfo(), daytonaInfo(), kubernetesInfo()}
+}
+
+// Lookup returns the provider with this id.
+func Lookup(id string) (Info, error) {
+	all := All()
+	if i := slices.IndexFunc(all, func(info Info) bool { return info.ID == id }); i >= 0 {
+		return all[i], nil
+	}
+	return Info{}, plan.Unknown("provider", id, idsWhere(func(Info) bool { return true }))
+}
+
+// ParamNames returns the names of the provider's parameters.
+func (info Info) ParamNames() []string {
+	var names []string
+	for _, param := range info.Params {
+		names = append(names, param.Name)
+	}
+	return names
+}
+
+// Findings are what a provider has to say of a plan. They do not name the task, so that like ones can be grouped.
+type Findings struct {
+	Refusals, Warnings []string
+}
+
+func (f *Findings) refuse(format string, args ...any) {
+	f.Refusals = append(f.Refusals, fmt.Sprintf(format, args...))
+}
+
+func (f *Findings) warn(format string, args ...any) {
+	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Check compares one sandbox's plan with what the provider can do. It reads only spec.Plan and files in spec.TaskDir.
+// A plan with no source is left for the caller to explain.
+func (info Info) Check(spec Spec) Findings {
+	var f Findings
+	p := spec.Plan
+	if key, _ := p.Kind(); key != "" && !slices.Contains(info.Sources, key) {
+		f.refuse("%s cannot start from the plan's %s%s", info.ID, key,
+			instead(func(other Info) bool { return slices.Contains(other.Sources, key) }))
+	}
+	if mode := p.Network.Mode; mode != "" && !slices.Contains(info.Networks, mode) {
+		f.refuse("%s cannot enforce the network mode %s%s", info.ID, mode,
+			instead(func(other Info) bool { return slices.Contains(other.Networks, mode) }))
+	}
+	if len(p.Network.AllowedHosts) > 0 && p.Network.Mode != plan.Allowlist {
+		f.refuse("network.allowed_hosts needs the network mode %s", plan.Allowlist)
+	}
+	info.checkResources(p, &f)
+	for name := range p.ProviderParams {
+		if !slices.Contains(info.ParamNames(), name) {
+			f.refuse("provider_params: %v", plan.Unknown(info.ID+" parameter", name, info.ParamNames()))
+		}
+	}
+	if len(f.Refusals) == 0 && info.check != nil {
+		info.check(spec, &f)
+	}
+	slices.Sort(f.Refusals)
+	return f
+}
+
+func (info Info) checkResources(p plan.Plan, f *Findings) {
+	r := p.Resources
+	if r.GPU > 0 && !info.GPU {
+		f.refuse("%s cannot give a GPU%s", info.ID, instead(func(other Info) bool { return other.GPU }))
+	}
+	if r.GPU == 0 && len(r.GPUTypes) > 0 {
+		f.warn("resources.gpu_types has no effect, as resources.gpu is 0")
+	}
+	if r.MemoryLimitMB > 0 && r.MemoryLimitMB < r.MemoryMB {
+		f.refuse("resources.memory_limit_mb (%d) is below resources.memory_mb (%d)", r.MemoryLimitMB, r.MemoryMB)
+	}
+	for _, key := range info.Unenforced {
+		if v := p.Get(plan.Path{"resources", key}); v != int64(0) && v != 0.0 {
+			f.warn("%s does not enforce resources.%s", info.ID, key)
+		}
+	}
+}
+
+func instead(can func(Info) bool) string {
+	ids := idsWhere(can)
+	if len(ids) == 0 {
+		return ""
+	}
+	return "; use --env " + strings.Join(ids, " or ")
+}
+
+func idsWhere(can func(Info) bool) []string {
+	var ids []string
+	for _, info := range All() {
+		if can(info) {
+			ids = append(ids, info.ID)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,21 @@
+package providers
+
+import "github.com/galley/galley/engine/plan"
+
+func hostProcessInfo() Info {
+	return Info{
+		ID:         "host_process",
+		Doc:        "processes on this machine, in a temporary folder, with no isolation",
+		Networks:   []string{plan.Public},
+		Unenforced: []string{"cpu", "memory_mb", "memory_limit_mb", "storage_mb"},
+		check: func(spec Spec, f *Findings) {
+			if spec.Plan.User != "" {
+				f.refuse("host_process cannot run as the plan's user%s",
+					instead(func(other Info) bool { return len(other.Sources) > 0 }))
+			}
+			if spec.Plan.Platform != "" {
+				f.warn("host_process runs on this machine, whatever the plan's platform")
+			}
+		},
+	}
+}

@@ -1,0 +1,56 @@
+# Finds the processes that galley's commands started. It uses builtins alone, as the sandbox may be unable to fork.
+# The caller sets marker, the start of the entry that their environment holds, and spared, the image's own sessions.
+
+# Sets pid, state, parent and session for the process at $dir. Its name may hold anything, even a new line.
+read_stat() {
+	pid=${dir#/proc/} stat=
+	{ while read -r line; do stat=$line; done <"$dir/stat"; } 2>/dev/null
+	set -- ${stat##*) }
+	state=$1 parent=$2 session=$4
+	[ -n "$session" ]
+}
+
+is_marked() {
+	{
+		while IFS= read -r line || [ -n "$line" ]; do
+			case $line in *"$marker"*) return 0 ;; esac
+		done <"$dir/environ"
+	} 2>/dev/null
+	return 1
+}
+
+has() { case " $1 " in *" $2 "*) return 0 ;; esac; return 1; }
+
+# Any process outside the image's sessions, wherever it hid.
+of_any_command() { ! has "$spared" "$session" || is_marked; }
+
+# A process that has the marker, or is the child or shares the session of one that was found.
+of_one_command() { has "$found" "$parent" || has "$sessions" "$session" || is_marked; }
+
+# Adds to $found each live process that passes the test $1, and fails if there was none to add.
+scan() {
+	more=
+	for dir in /proc/[0-9]*; do
+		if read_stat && [ "$state" != Z ] && ! has "1 $$ $found" "$pid" && "$1"; then
+			found="$found $pid" more=yes
+			has "$spared $sessions" "$session" || sessions="$sessions $session"
+		fi
+	done
+	[ -n "$more" ]
+}
+
+# Stops them all before killing any, so that none forks or loses its parent meanwhile.
+kill_all() {
+	found= sessions= rounds=0
+	while scan "$1" && [ $((rounds += 1)) -le 100 ]; do kill -STOP $found 2>/dev/null; done
+	kill -KILL $found 2>/dev/null
+	return 0
+}
+
+# Looks twice, as the last command's wrapper may be about to exit.
+count() {
+	found=
+	scan of_any_command && sleep 0.2 2>/dev/null && found= && scan of_any_command
+	set -- $found
+	echo $#
+}

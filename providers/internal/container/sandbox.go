@@ -1,0 +1,155 @@
+// Package container makes a [providers.Sandbox] of a running Linux container, for every driver that has one.
+// The image needs /bin/sh and the usual small tools, and tar unless the driver is a [Copier].
+package container
+
+import (
+	"bytes"
+	"context"
+	_ "embed" // for the scripts
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/galley/galley/providers"
+	"github.com/galley/galley/providers/internal/shell"
+)
+
+// Container is what a driver supplies.
+type Container interface {
+	ID() string
+	// Run is a [shell.Runner]. If the container has stopped or vanished, its error is a fault that says why.
+	Run(ctx context.Context, p shell.Process) (int, error)
+	// Delete removes the container. One that is gone already is no error.
+	Delete(ctx context.Context) error
+}
+
+// Copier is a container that moves archives by itself, as [providers.Sandbox] describes.
+type Copier interface {
+	Upload(ctx context.Context, archive io.Reader) error
+	Download(ctx context.Context, path string, archive io.Writer) error
+}
+
+// KeepAlive is the main command for a container. As process 1 it reaps orphans, and no signal from inside ends it.
+func KeepAlive() []string {
+	return []string{"/bin/sh", "-c", "PATH=$PATH:/usr/bin:/bin; while :; do sleep 2147483647 & wait; done"}
+}
+
+//go:embed processes.sh
+var processesScript string
+
+// Sandbox implements [providers.Sandbox].
+type Sandbox struct {
+	container Container
+	shell     shell.Shell
+	// spared are the sessions that were there before the first command.
+	spared string
+}
+
+// ID implements [providers.Sandbox].
+func (s *Sandbox) ID() string { return s.container.ID() }
+
+// Path implements [providers.Sandbox].
+func (s *Sandbox) Path(path string) string { return path }
+
+// Exec implements [providers.Sandbox].
+func (s *Sandbox) Exec(ctx context.Context, cmd providers.Command) (providers.Exit, error) {
+	return s.shell.Exec(ctx, cmd)
+}
+
+// Close implements [providers.Sandbox].
+func (s *Sandbox) Close(ctx context.Context) error { return s.container.Delete(ctx) }
+
+// Processes implements [providers.Sandbox].
+func (s *Sandbox) Processes(ctx context.Context) (int, error) {
+	out, err := s.scan(ctx, providers.Root, "", "count")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(strings.TrimSpace(out))
+}
+
+// Kill implements [providers.Sandbox].
+func (s *Sandbox) Kill(ctx context.Context) error {
+	_, err := s.scan(ctx, providers.Root, "", "kill_all of_any_command")
+	return err
+}
+
+// killCommand runs as the command's user: in a container, even root cannot read another user's environment.
+func (s *Sandbox) killCommand(ctx context.Context, tag, user string) error {
+	_, err := s.scan(ctx, user, tag, "kill_all of_one_command")
+	return err
+}
+
+func (s *Sandbox) scan(ctx context.Context, user, tag, call string) (string, error) {
+	return s.housekeep(ctx, user, fmt.Sprintf("marker=%s=%s spared=%s\n%s\n%s",
+		shell.Marker, tag, shellescape.Quote(s.spared), processesScript, call))
+}
+
+// housekeep runs a short script of our own, with no wrapper and so with no process but its shell.
+func (s *Sandbox) housekeep(ctx context.Context, user, script string) (string, error) {
+	var stdout boundedBuffer
+	_, err := s.run(ctx, shell.Process{User: user, Stdout: &stdout}, script)
+	return stdout.String(), err
+}
+
+func (s *Sandbox) run(ctx context.Context, p shell.Process, script string) (int, error) {
+	var stderr boundedBuffer
+	p.Argv, p.Stderr = []string{"/bin/sh", "-c", script}, &stderr
+	code, err := s.container.Run(ctx, p)
+	if err == nil && code != 0 {
+		said := stderr.String()
+		if stdout, ok := p.Stdout.(*boundedBuffer); ok && said == "" {
+			said = stdout.String() // where Docker says that it could not start the process
+		}
+		err = fmt.Errorf("exit status %d: %.500s", code, strings.TrimSpace(said))
+	}
+	return code, err
+}
+
+// Upload implements [providers.Sandbox].
+func (s *Sandbox) Upload(ctx context.Context, archive io.Reader) error {
+	if copier, ok := s.container.(Copier); ok {
+		return copier.Upload(ctx, archive)
+	}
+	if _, err := s.run(ctx, shell.Process{User: providers.Root, Stdin: archive, Stdout: io.Discard}, "tar -xpf - -C /"); err != nil {
+		return fmt.Errorf("unpacking files: %w", err)
+	}
+	return nil
+}
+
+// Download implements [providers.Sandbox].
+func (s *Sandbox) Download(ctx context.Context, file string, archive io.Writer) error {
+	if copier, ok := s.container.(Copier); ok {
+		return copier.Download(ctx, file, archive)
+	}
+	const missing = 66
+	// GNU tar exits 1 if a file grew while it was read, as a live log does.
+	script := fmt.Sprintf(`[ -e %[1]s ] || [ -h %[1]s ] || exit %[2]d; tar -cf - -C %[3]s -- %[4]s || [ $? = 1 ]`,
+		shellescape.Quote(file), missing, shellescape.Quote(path.Dir(file)), shellescape.Quote(path.Base(file)))
+	code, err := s.run(ctx, shell.Process{User: providers.Root, Stdout: archive}, script)
+	if code == missing {
+		err = fs.ErrNotExist
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	return nil
+}
+
+// boundedBuffer refuses more than any of our scripts prints, since the sandbox's tools are not ours.
+type boundedBuffer struct{ kept bytes.Buffer }
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if b.kept.Len()+len(p) > 1<<20 {
+		return 0, errors.New("a housekeeping command printed more than 1 MiB")
+	}
+	return b.kept.Write(p)
+}
+
+func (b *boundedBuffer) String() string { return b.kept.String() }

@@ -1,0 +1,78 @@
+package container
+
+import (
+	"context"
+	_ "embed" // for the script
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
+	"github.com/galley/galley/providers/internal/shell"
+)
+
+//go:embed setup.sh
+var setupScript string
+
+// Open prepares a container that has just started: in one call, or two if its user is not root.
+// If it fails, the caller deletes the container.
+func Open(ctx context.Context, c Container, spec providers.Spec) (*Sandbox, error) {
+	p := spec.Plan
+	s := &Sandbox{container: c}
+	s.shell = shell.Shell{Run: c.Run, Kill: s.killCommand, Dir: p.Dir(), User: p.User, Env: p.Env}
+
+	makeDirs := makeDirsFunction(spec)
+	out, err := s.housekeep(ctx, p.User, processesScript+makeDirs+setupScript)
+	records := strings.Split(out, "\x00")
+	if err == nil && len(records) < 3 {
+		err = fmt.Errorf("its shell printed %.200q", out)
+	}
+	if err == nil && !strings.HasPrefix(records[0], "0:") {
+		_, err = s.housekeep(ctx, providers.Root, makeDirs+"make_dirs "+shellescape.Quote(records[0]))
+	}
+	if err != nil {
+		return nil, plan.AsFault(fmt.Errorf("preparing the sandbox: %w", err), plan.FaultSetup)
+	}
+	s.shell.Program = records[1]
+	s.shell.Profile, s.spared = readFacts(records[2:])
+	return s, nil
+}
+
+// makeDirsFunction defines make_dirs OWNER. The plan's folders are given to that user only if they are new.
+func makeDirsFunction(spec providers.Spec) string {
+	steps := []string{":"}
+	if dirs := shellescape.QuoteCommand(spec.Dirs); dirs != "" {
+		steps = append(steps, "mkdir -p "+dirs, "chmod 777 "+dirs)
+	}
+	for _, dir := range []string{spec.Plan.Workspace.Root, spec.Plan.Workdir, spec.Plan.Workspace.Repo} {
+		if dir != "" {
+			steps = append(steps, fmt.Sprintf(`{ [ -d %[1]s ] || { mkdir -p %[1]s && chown "$1" %[1]s; }; }`, shellescape.Quote(dir)))
+		}
+	}
+	return "make_dirs() (PATH=$PATH:/usr/bin:/bin; " + strings.Join(steps, " && ") + ")\n"
+}
+
+var (
+	exportable = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	// shellsOwn are the variables that say nothing of the image.
+	shellsOwn = []string{"_", "PWD", "OLDPWD", "SHLVL", "PS1", "PROMPT_COMMAND", "SHELLOPTS", "BASHOPTS"}
+)
+
+// readFacts returns the variables that .bashrc changed, and the sessions.
+func readFacts(records []string) (profile map[string]string, sessions string) {
+	profile = map[string]string{}
+	for _, record := range records {
+		if session, ok := strings.CutPrefix(record, "s"); ok {
+			sessions += " " + session
+		} else if entry, ok := strings.CutPrefix(record, "+"); ok && !slices.Contains(records, "-"+entry) {
+			if name, value, _ := strings.Cut(entry, "="); exportable.MatchString(name) && !slices.Contains(shellsOwn, name) {
+				profile[name] = value
+			}
+		}
+	}
+	return profile, sessions
+}

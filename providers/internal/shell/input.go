@@ -1,0 +1,88 @@
+package shell
+
+import (
+	"cmp"
+	_ "embed" // for the wrapper
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/galley/galley/providers"
+)
+
+//go:embed wrapper.sh
+var wrapper string
+
+// bootstrap starts a shell that takes its script from the first line of its input, as [line] writes it. An argument
+// would limit the script's length, and show it and any secret to ps. read takes no byte past its line, so the rest of
+// the input is left for the script.
+func bootstrap(program string) []string {
+	const script = `galley_nl=$1; set --; IFS= read -r galley_script; eval "$galley_script"; eval "$galley_script"`
+	return []string{program, "-c", script, program, "\n"}
+}
+
+// line returns the one line that runs before, then puts script in the variable that bootstrap runs.
+func line(before, script string) string {
+	quoted := "'" + strings.NewReplacer(`'`, `'\''`, "\n", `'"$galley_nl"'`).Replace(script) + "'"
+	return before + "galley_script=" + quoted + "\n"
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// input returns a line for the wrapper's shell, a line for the command's, then the command's own input.
+func (s *Shell) input(cmd providers.Command, tag string) (io.Reader, error) {
+	var profile map[string]string
+	if !cmd.NoProfile && cmp.Or(cmd.User, s.User) == s.User {
+		profile = s.Profile
+	}
+	env := Environ(s.Root, profile, s.Env, cmd.Env, map[string]string{Marker: tag})
+	for _, entry := range env {
+		if name, _, _ := strings.Cut(entry, "="); !variableName.MatchString(name) {
+			return nil, fmt.Errorf("%q is not a variable name", name)
+		}
+	}
+	start := "export " + shellescape.QuoteCommand(env)
+	if dir := cmp.Or(cmd.Dir, s.Dir); dir != "" {
+		start += "; cd " + shellescape.Quote(s.Root+dir) + " || exit"
+	}
+	start += "; exec " + shellescape.QuoteCommand(bootstrap(s.Program))
+	merge := ""
+	if cmd.Stderr == nil {
+		merge = "yes"
+	}
+	noInput := ""
+	if cmd.Stdin == nil {
+		noInput, cmd.Stdin = "exec </dev/null; ", strings.NewReader("")
+	}
+	lines := line("", fmt.Sprintf("galley_tag=%s galley_merge=%s\ngalley_command() { %s; }\n%s", tag, merge, start, wrapper)) +
+		line(noInput, cmd.Script)
+	if strings.ContainsRune(lines, 0) {
+		return nil, errors.New("a command or its variables cannot hold a NUL byte")
+	}
+	return io.MultiReader(strings.NewReader(lines), cmd.Stdin), nil
+}
+
+// Environ merges layers of variables, later over earlier, into sorted NAME=value entries. It sets GALLEY_ROOT, and
+// expands that where it starts a value.
+func Environ(root string, layers ...map[string]string) []string {
+	merged := map[string]string{}
+	for _, layer := range layers {
+		maps.Copy(merged, layer)
+	}
+	merged["GALLEY_ROOT"] = root
+	entries := make([]string, 0, len(merged))
+	for name, value := range merged {
+		if rest, ok := strings.CutPrefix(value, "$GALLEY_ROOT/"); ok {
+			value = root + "/" + rest
+		}
+		entries = append(entries, name+"="+value)
+	}
+	slices.Sort(entries)
+	return entries
+}

@@ -1,0 +1,151 @@
+// Package shell gives [providers.Sandbox.Exec] its meaning on every provider. A driver only starts a process and
+// carries its streams; this package sends the script, the directory and the variables over standard input, finds where
+// the command's output ends, and has it killed when its time is up.
+package shell
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
+)
+
+// Process is a program to start in a sandbox.
+type Process struct {
+	Argv []string
+	// User is a name or a uid, or empty for the image's own.
+	User string
+	// Stdin may be nil. Its end must reach the process as the end of its input.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Runner starts a process, once, and returns its exit status when its output has ended. If ctx ends first it returns
+// at once, with no further write, and leaves the process running.
+type Runner func(ctx context.Context, p Process) (int, error)
+
+// Marker is the variable that every process of a command inherits. Its value is the command's tag.
+const Marker = "GALLEY_COMMAND"
+
+// Shell runs commands in one sandbox.
+type Shell struct {
+	Run Runner
+	// Kill ends the processes of the command with this tag, which runs as user.
+	Kill func(ctx context.Context, tag, user string) error
+	// Program is the path of bash, or else of sh.
+	Program string
+	// Root is the folder that stands for /, or empty.
+	Root string
+	// Dir, User and Env are the plan's.
+	Dir, User string
+	Env       map[string]string
+	// Profile is what .bashrc exports for User.
+	Profile map[string]string
+
+	oomKills atomic.Int64
+}
+
+// killTime bounds the killing of a command whose context has ended.
+const killTime = 30 * time.Second
+
+// Exec implements [providers.Sandbox.Exec].
+func (s *Shell) Exec(ctx context.Context, cmd providers.Command) (providers.Exit, error) {
+	exit, whole, err := s.exec(ctx, cmd)
+	if err != nil || whole {
+		return exit, err
+	}
+	// Something killed the wrapper: the command itself, or the sandbox's death. Another command tells which.
+	probe, whole, err := s.exec(ctx, providers.Command{Script: ":", Dir: "/", User: cmd.User})
+	if err == nil && !whole {
+		err = plan.Transientf(plan.FaultSandboxLost, "the sandbox no longer runs commands (exit status %d)", probe.Code)
+	}
+	return providers.Exit{Code: exit.Code, OOM: probe.OOM}, err
+}
+
+// exec also reports whether the wrapper lived to print its trailer.
+func (s *Shell) exec(ctx context.Context, cmd providers.Command) (exit providers.Exit, whole bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return exit, false, err
+	}
+	tag, user := rand.Text(), cmp.Or(cmd.User, s.User)
+	stdin, err := s.input(cmd, tag)
+	if err != nil {
+		return exit, false, err
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	out := newOutput(cmd, tag, fail)
+
+	// The streams outlive ctx: their end is how we know that the kill has worked.
+	streams, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	ended := make(chan struct{})
+	var runErr error
+	go func() {
+		defer close(ended)
+		exit.Code, runErr = s.Run(streams, Process{bootstrap("/bin/sh"), user, stdin, out.stdout, out.stderr})
+	}()
+	select {
+	case <-out.complete:
+	case <-ended:
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		err = errors.Join(cause(ctx), s.stop(ctx, tag, user, ended))
+	}
+	hangUp()
+	<-ended
+
+	code, kills, whole := out.finish()
+	switch {
+	case err != nil:
+		return providers.Exit{OOM: whole && s.sawOOM(kills)}, false, err
+	case whole:
+		return providers.Exit{Code: code, OOM: s.sawOOM(kills)}, true, nil
+	}
+	return exit, false, runErr
+}
+
+// cause is the error of a writer that failed, or else ctx's own.
+func cause(ctx context.Context) error {
+	if failed, ok := errors.AsType[writeError](context.Cause(ctx)); ok {
+		return failed.error
+	}
+	return ctx.Err()
+}
+
+// stop kills until the streams end, since a command that was slow to start escapes the first try.
+func (s *Shell) stop(ctx context.Context, tag, user string, ended <-chan struct{}) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTime)
+	defer cancel()
+	for range 3 {
+		if err := s.Kill(ctx, tag, user); err != nil {
+			return fmt.Errorf("killing the command: %w", err)
+		}
+		select {
+		case <-ended:
+			return nil
+		case <-time.After(time.Second):
+		}
+	}
+	return nil // what still holds the streams belongs to another user, and ends with Sandbox.Kill
+}
+
+func (s *Shell) sawOOM(kills int64) bool {
+	for s.Root == "" { // under a root folder the count is the whole machine's
+		seen := s.oomKills.Load()
+		if kills <= seen {
+			break
+		}
+		if s.oomKills.CompareAndSwap(seen, kills) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,26 @@
+# Runs galley_command, then prints a trailer: galley_tag, the exit status and the count of out-of-memory kills.
+# The trailer, not the end of the stream, ends a command, since a background process may hold the stream open.
+
+# Once galley hangs up, the second cat keeps such a process from dying of a broken pipe.
+galley_relay() {
+	PATH=$PATH:/usr/bin:/bin
+	cat || exec cat >/dev/null
+}
+
+galley_run() {
+	(galley_command) 3>&-
+	galley_status=$?
+	galley_kills=0
+	for galley_file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+		[ -r $galley_file ] && while read -r galley_key galley_count; do
+			[ "$galley_key" = oom_kill ] && galley_kills=$galley_count
+		done <$galley_file
+	done
+	printf '\036%s %s %s\n' "$galley_tag" "$galley_status" "$galley_kills"
+}
+
+if [ -n "$galley_merge" ]; then
+	galley_run 2>&1 | galley_relay
+else
+	{ { galley_run; printf '\036%s\n' "$galley_tag" >&2; } 2>&1 >&3 | galley_relay >&2 3>&-; } 3>&1 | galley_relay
+fi
