@@ -1,0 +1,126 @@
+package recipe
+
+import (
+	"context"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/starlib"
+)
+
+// Step says what one recipe did with one task.
+type Step struct {
+	Recipe  string  `json:"recipe"`
+	Outcome Outcome `json:"outcome"`
+}
+
+// Outcome is that a recipe applied, or why it did not.
+type Outcome string
+
+// The outcomes. Of the reasons, the first that holds is given.
+const (
+	Applied        Outcome = "applied"
+	OtherBenchmark Outcome = "other_benchmark" // it is declared for other benchmarks
+	OtherProvider  Outcome = "other_provider"  // or for other providers
+	NotEnabled     Outcome = "not_enabled"     // Options.Only left it out, or it runs only when named
+	NoMatch        Outcome = "no_match"        // its matches function said no
+)
+
+// Apply passes a draft through the recipes in order, and returns the result and a step for each recipe. The draft is
+// what [plan.NewDraft] returned for req and task.
+//
+// The text of an error does not name the task, so that like failures can be grouped.
+func (r *Registry) Apply(ctx context.Context, req plan.Request, task plan.Task, d plan.Draft) (plan.Draft, []Step, error) {
+	if ctx.Err() != nil {
+		return plan.Draft{}, nil, context.Cause(ctx)
+	}
+	steps := make([]Step, len(r.infos))
+	input := starlib.NewInput(req, task)
+	var outside []int
+	for i, info := range r.infos {
+		steps[i] = Step{info.ID, info.outcomeAtBest(req)}
+		if steps[i].Outcome != Applied {
+			continue
+		}
+		if i >= len(r.builtins) {
+			outside = append(outside, i)
+			continue
+		}
+		next, matched, err := r.builtins[i].Run(input, d)
+		if err != nil {
+			return plan.Draft{}, nil, failureOf(err)
+		}
+		if d = next; !matched {
+			steps[i].Outcome = NoMatch
+		}
+	}
+	if len(outside) == 0 {
+		return d, steps, nil
+	}
+	d, err := r.applyOutside(ctx, req, task, d, outside, steps)
+	if err != nil {
+		return plan.Draft{}, nil, err
+	}
+	return d, steps, nil
+}
+
+// outcomeAtBest is what can be told without running the recipe.
+func (i Info) outcomeAtBest(req plan.Request) Outcome {
+	switch {
+	case !admits(i.Benchmarks, req.Benchmark.ID):
+		return OtherBenchmark
+	case !admits(i.Providers, req.Environment.ID):
+		return OtherProvider
+	case !i.Enabled:
+		return NotEnabled
+	}
+	return Applied
+}
+
+// applyOutside has the worker run the recipes at these places. It takes from the worker only what each wrote, and
+// writes that to d itself, so that values are checked and the user's pins are kept on this side.
+func (r *Registry) applyOutside(
+	ctx context.Context, req plan.Request, task plan.Task, d plan.Draft, places []int, steps []Step,
+) (plan.Draft, error) {
+	job, err := newApplyJob(req, task, d)
+	if err != nil {
+		return d, err
+	}
+	for _, i := range places {
+		job.Recipes = append(job.Recipes, i-len(r.builtins))
+	}
+	err = r.worker.use(ctx, func(p *process) error {
+		p.send(order{Apply: job})
+		for _, i := range places {
+			answer, err := p.await(r.infos[i].subject)
+			if err != nil {
+				return err
+			}
+			if !answer.Matched {
+				steps[i].Outcome = NoMatch
+				continue
+			}
+			if d, err = replay(d, answer.Writes, r.infos[i].ID); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return d, err
+}
+
+func (i Info) subject() string { return i.Source + `: recipe "` + i.ID + `"` }
+
+// replay makes on d the writes that recipes made on a copy of it.
+func replay(d plan.Draft, writes []plan.Write, applied ...string) (plan.Draft, error) {
+	for _, w := range writes {
+		var err error
+		w.By = plan.ByRecipe
+		if d, err = d.SetField(w.Origin, w.Field, w.Value); err != nil {
+			return d, err
+		}
+	}
+	for _, id := range applied {
+		d = d.Applied(id)
+	}
+	return d, nil
+}

@@ -1,0 +1,177 @@
+// Package recipe owns a run's recipes: it loads the built-ins and the user's packages, puts them in order, and passes
+// each task's draft plan through them. What a recipe can see and say is starlib's part.
+//
+// The built-ins run in this process. Outside packages are parsed and run only in a worker, which is this same program
+// started again, with bounds on memory and time. Importing the package is all that a program needs for that: its init
+// function sees when the process is a worker, and then serves and exits before main.
+package recipe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/starlib"
+)
+
+// Builtin is the name of the built-in package, and the id that stands for all of its default recipes.
+const Builtin = "builtin"
+
+// Options say which recipes to load.
+type Options struct {
+	// Dirs are the folders of outside packages, in order. One that is named twice loads once.
+	Dirs []string
+	// Only are the ids to enable, [Builtin] among them. If there are none, every default recipe is enabled.
+	Only   []string
+	Limits Limits
+	// Print receives each line that a recipe prints, one call at a time. It may be nil.
+	Print func(string)
+}
+
+// Info describes a recipe.
+type Info struct {
+	ID string `json:"id"`
+	// Source is the file and line that define it.
+	Source string `json:"source"`
+	Doc    string `json:"doc,omitempty"`
+	// Benchmarks and Providers are those that it is for; empty is all.
+	Benchmarks []string `json:"benchmarks,omitempty"`
+	Providers  []string `json:"providers,omitempty"`
+	// Default is false for a recipe that runs only when it is named.
+	Default bool `json:"default"`
+	Builtin bool `json:"builtin"`
+	Enabled bool `json:"enabled"`
+}
+
+func infoOf(r *starlib.Recipe) Info {
+	return Info{ID: r.ID, Source: r.Source, Doc: r.Doc, Benchmarks: r.Benchmarks, Providers: r.Providers, Default: r.Default}
+}
+
+// For reports whether the recipe is declared for this benchmark and provider. Its matches function may still say no.
+func (i Info) For(benchmark, provider string) bool {
+	return admits(i.Benchmarks, benchmark) && admits(i.Providers, provider)
+}
+
+func admits(ids []string, id string) bool { return len(ids) == 0 || slices.Contains(ids, id) }
+
+// Package identifies a loaded package.
+type Package struct {
+	Name string `json:"name"`
+	// Dir is the folder as the user named it. The built-ins have none.
+	Dir string `json:"dir,omitempty"`
+	// Digest covers the names and text of the files that the package loads: not its tests, nor where it is.
+	Digest string `json:"digest"`
+}
+
+// Registry is the recipes of one run. It is safe for concurrent use.
+type Registry struct {
+	// infos begin with those of builtins; the rest are the worker's, in its order.
+	infos    []Info
+	packages []Package
+	builtins []*starlib.Recipe
+	worker   *supervisor
+}
+
+type builtinPackage struct {
+	recipes []*starlib.Recipe
+	digest  string
+}
+
+// loadBuiltins runs once: frozen recipes can be shared.
+var loadBuiltins = sync.OnceValues(func() (builtinPackage, error) {
+	source := builtinFolder()
+	recipes, err := (&starlib.Loader{Dir: Builtin, Read: source.read, Steps: defaultLimits.Steps}).Recipes()
+	return builtinPackage{recipes, source.digest()}, err
+})
+
+// Load loads the built-ins and then each package. It refuses a duplicate id, and an unknown one in Only.
+// Close the registry when planning is done.
+//
+// Once a folder has loaded, this process does not read its sources again.
+func Load(ctx context.Context, opts Options) (*Registry, error) {
+	limits, err := opts.Limits.orDefault()
+	if err != nil {
+		return nil, err
+	}
+	builtins, err := loadBuiltins()
+	if err != nil {
+		return nil, err
+	}
+	r := &Registry{builtins: builtins.recipes, packages: []Package{{Name: Builtin, Digest: builtins.digest}}}
+	for _, recipe := range r.builtins {
+		info := infoOf(recipe)
+		info.Builtin = true
+		r.infos = append(r.infos, info)
+	}
+	folders, err := openFolders(opts.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	r.worker = newSupervisor(folders, limits, opts.Print)
+	if err := r.loadOutside(ctx, folders); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	if err := enable(r.infos, opts.Only); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func (r *Registry) loadOutside(ctx context.Context, folders []*folder) error {
+	if len(folders) == 0 {
+		return nil
+	}
+	loaded, err := r.worker.load(ctx)
+	if err != nil {
+		return err
+	}
+	for i, f := range folders {
+		for _, info := range loaded[i] {
+			if at := slices.IndexFunc(r.infos, func(other Info) bool { return other.ID == info.ID }); at >= 0 {
+				return duplicate(r.infos[at], info)
+			}
+			r.infos = append(r.infos, info)
+		}
+		r.packages = append(r.packages, Package{Name: f.name(), Dir: f.dir, Digest: f.digest()})
+		f.remember()
+	}
+	return nil
+}
+
+func duplicate(first, second Info) error {
+	if first.Source == second.Source {
+		return fmt.Errorf("%s: duplicate recipe id %q: RECIPE_CLASSES lists it twice", second.Source, second.ID)
+	}
+	return fmt.Errorf("%s: duplicate recipe id %q, first defined at %s: give one of them another id",
+		second.Source, second.ID, first.Source)
+}
+
+func enable(infos []Info, only []string) error {
+	known := []string{Builtin}
+	for i, info := range infos {
+		known = append(known, info.ID)
+		byDefault := len(only) == 0 || info.Builtin && slices.Contains(only, Builtin)
+		infos[i].Enabled = info.Default && byDefault || slices.Contains(only, info.ID)
+	}
+	for _, id := range only {
+		if !slices.Contains(known, id) {
+			return fmt.Errorf("%w: galley recipe list shows them all", plan.Unknown("recipe", id, known))
+		}
+	}
+	return nil
+}
+
+// Recipes returns every recipe, enabled or not, in the order in which they run.
+func (r *Registry) Recipes() []Info { return slices.Clone(r.infos) }
+
+// Packages returns the built-in package, then the others in order.
+func (r *Registry) Packages() []Package { return slices.Clone(r.packages) }
+
+// Close ends the worker.
+func (r *Registry) Close() error {
+	r.worker.close()
+	return nil
+}

@@ -1,0 +1,134 @@
+package recipe
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/starlib"
+)
+
+const (
+	workerVariable = "GALLEY_RECIPE_WORKER"
+	greeting       = "galley recipe worker\n"
+	// maxPrints bounds the lines printed between two answers.
+	maxPrints = 200
+)
+
+func init() {
+	if os.Getenv(workerVariable) == "" {
+		return
+	}
+	if err := serve(os.Stdin, os.Stdout, confine); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// A worker is the side that runs outside packages.
+type worker struct {
+	orders  *gob.Decoder
+	answers *gob.Encoder
+	limits  Limits
+	loaders []*starlib.Loader
+	recipes []*starlib.Recipe
+	prints  int
+}
+
+// serve carries out orders until there are no more.
+func serve(in io.Reader, out io.Writer, confine func(Limits) error) error {
+	registerTypes()
+	w := &worker{orders: gob.NewDecoder(in), answers: gob.NewEncoder(out)}
+	for {
+		var o order
+		switch err := w.orders.Decode(&o); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case o.Limits != nil:
+			w.limits = *o.Limits
+			if err := confine(w.limits); err != nil {
+				return err
+			}
+			fmt.Fprint(out, greeting)
+		case o.Load != nil:
+			w.answer(w.load(o.Load))
+		case o.Apply != nil:
+			w.apply(o.Apply)
+		}
+	}
+}
+
+// tell fails only if the parent has gone, which the next read shows.
+func (w *worker) tell(a answer) { _ = w.answers.Encode(&a) }
+
+func (w *worker) answer(a answer, err error) {
+	a.Failure, w.prints = failureOf(err), 0
+	w.tell(a)
+}
+
+func (w *worker) load(job *loadJob) (answer, error) {
+	index := len(w.loaders)
+	loader := &starlib.Loader{
+		Dir:     job.Dir,
+		Read:    func(name string) (string, error) { return w.read(fileName{index, name}) },
+		Steps:   w.limits.Steps,
+		Print:   w.print,
+		Running: func(file string) { w.tell(answer{Running: file}) },
+	}
+	w.loaders = append(w.loaders, loader)
+	recipes, err := loader.Recipes()
+	w.recipes = append(w.recipes, recipes...)
+	var a answer
+	for _, r := range recipes {
+		a.Recipes = append(a.Recipes, infoOf(r))
+	}
+	return a, err
+}
+
+func (w *worker) read(name fileName) (string, error) {
+	w.tell(answer{Read: &name})
+	var o order
+	if err := w.orders.Decode(&o); err != nil {
+		return "", err
+	}
+	if o.File.Err != "" {
+		return "", errors.New(o.File.Err)
+	}
+	return o.File.Text, nil
+}
+
+func (w *worker) print(line string) {
+	if w.prints++; w.prints <= maxPrints {
+		w.tell(answer{Print: line})
+	} else if w.prints == maxPrints+1 {
+		w.tell(answer{Print: fmt.Sprintf("(what was printed after these %d lines is left out)", maxPrints)})
+	}
+}
+
+func (w *worker) apply(job *applyJob) {
+	d, err := plan.NewDraft(job.Request, job.Task)
+	if err == nil {
+		d, err = replay(d, job.Writes, job.Applied...)
+	}
+	if err != nil {
+		w.answer(answer{}, err)
+		return
+	}
+	input, known := starlib.NewInput(job.Request, job.Task), len(d.Writes())
+	for _, i := range job.Recipes {
+		var a answer
+		if d, a.Matched, err = w.recipes[i].Run(input, d); a.Matched {
+			a.Writes = d.Writes()[known:]
+			known += len(a.Writes)
+		}
+		if w.answer(a, err); err != nil {
+			return
+		}
+	}
+}

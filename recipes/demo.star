@@ -1,0 +1,10 @@
+"""The demo benchmark."""
+
+def _in_container(req, task, plan):
+    return plan.provider != "host_process"
+
+def _small_image(plan, req, task):
+    """A small image with a shell, wherever an image is needed."""
+    return plan.set(image = "alpine:3.22")
+
+DEMO = [recipe(id = "demo", benchmarks = ["demo"], matches = _in_container, apply = _small_image)]

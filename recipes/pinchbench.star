@@ -1,0 +1,21 @@
+"""PinchBench."""
+
+load("layout.star", "CONTAINER_PROVIDERS", "NEEDS_WORKDIR", "refuse_params", "workspace_root")
+
+def _runner(plan, req, task):
+    """One image for every task and harness, working in /workspace."""
+    refuse_params(req, "prepare_mode")
+    root = workspace_root(req, "/workspace")
+    if plan.provider in NEEDS_WORKDIR:
+        plan = plan.set(workdir = root)
+    return plan.set(image = "ailabdocker/ac-openclaw:pinchbench-v1", workspace = {"root": root})
+
+PINCHBENCH = [
+    recipe(
+        id = "pinchbench_%s" % provider,
+        benchmarks = ["pinchbench"],
+        providers = [provider],
+        apply = _runner,
+    )
+    for provider in CONTAINER_PROVIDERS
+]

@@ -1,0 +1,22 @@
+"""SkillsBench."""
+
+load("harbor.star", "declared_source")
+load("layout.star", "CONTAINER_PROVIDERS")
+
+def _prebuilt(plan, req, task):
+    """The image that the task names, or else AgentCompass's build of it."""
+    plan = declared_source(plan, req, task)
+    if task.environment.docker_image:
+        return plan
+    version = str(task.metadata.get("data_version", "1.1")).partition("-")[0]
+    return plan.set(image = "ailabdocker/ac-skillsbench-v%s:%s" % (version.replace(".", "-"), task.id))
+
+SKILLSBENCH = [
+    recipe(
+        id = "skillsbench_%s" % provider,
+        benchmarks = ["skillsbench"],
+        providers = [provider],
+        apply = _prebuilt,
+    )
+    for provider in CONTAINER_PROVIDERS
+]

@@ -1,0 +1,40 @@
+"""Terminal-Bench 2."""
+
+load("@galley//image.star", "image")
+load("@galley//path.star", "path")
+load("harbor.star", "declared_source")
+load("layout.star", "CONTAINER_PROVIDERS")
+
+def _daytona(plan, req, task):
+    """The task's own image, starting in its Dockerfile's WORKDIR."""
+    plan = declared_source(plan, req, task)
+    if not plan.workdir:
+        plan = plan.set(workdir = task.environment.dockerfile_workdir or "/root")
+    return plan.set(workspace = {"root": "/root"})
+
+def _has_image(req, task, plan):
+    return task.environment.docker_image != ""
+
+def _agentcompass(plan, req, task):
+    """AgentCompass's rebuild of the task's image."""
+    name = path.base(image.parse(task.environment.docker_image).repository)
+    return declared_source(plan, req, task).set(image = "ailabdocker/ac-terminal2:" + name)
+
+TERMINAL_BENCH_2 = [
+    recipe(
+        id = "terminalbench2_" + provider,
+        benchmarks = ["terminal_bench_2"],
+        providers = [provider],
+        apply = _daytona if provider == "daytona" else declared_source,
+    )
+    for provider in CONTAINER_PROVIDERS
+] + [
+    recipe(
+        id = "terminalbench2_docker_ac",
+        benchmarks = ["terminal_bench_2"],
+        providers = ["docker"],
+        matches = _has_image,
+        apply = _agentcompass,
+        default = False,
+    ),
+]

@@ -1,0 +1,139 @@
+package starlib
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+)
+
+// Error is a fault in Starlark code, told as a compiler would tell it: position and cause, the line, the backtrace.
+type Error struct {
+	Text string
+	// OutOfSteps is true if the code ran into [Loader.Steps].
+	OutOfSteps bool
+}
+
+func (e *Error) Error() string { return e.Text }
+
+const (
+	maxMessage   = 2000
+	maxFrames    = 12
+	maxLineShown = 160
+)
+
+// compileError explains what parsing or resolving a file returned.
+func (l *Loader) compileError(err error, predeclared starlark.StringDict) error {
+	if fault, ok := errors.AsType[syntax.Error](err); ok {
+		return &Error{Text: l.report(fault.Pos, syntaxHint(fault.Msg, l.line(fault.Pos)))}
+	}
+	faults, ok := errors.AsType[resolve.ErrorList](err)
+	if !ok {
+		return err
+	}
+	var reports []string
+	for _, fault := range faults[:min(len(faults), 5)] {
+		reports = append(reports, l.report(fault.Pos, nameHint(fault.Msg, predeclared)))
+	}
+	return &Error{Text: strings.Join(reports, "\n")}
+}
+
+// explain tells why the call failed.
+func (c *call) explain(err error) error {
+	if inner, ok := errors.AsType[*Error](err); ok { // from a loaded file, which is where the fault is
+		return inner
+	}
+	fault, ok := errors.AsType[*starlark.EvalError](err)
+	if !ok {
+		return err
+	}
+	frames := slices.DeleteFunc(slices.Clone(fault.CallStack), func(f starlark.CallFrame) bool {
+		return c.loader.files[f.Pos.Filename()] == nil
+	})
+	if len(frames) == 0 {
+		return &Error{Text: c.subject() + clip(fault.Msg)}
+	}
+	slices.Reverse(frames)
+	at := frames[0].Pos
+
+	var text string
+	reason, refused := strings.CutPrefix(fault.Msg, "fail: ")
+	switch {
+	case c.outOfSteps:
+		text = c.errorAt(at, fmt.Sprintf("ran past the limit of %d steps (if it is meant to, raise "+
+			"runtime.recipe_limits.steps)", c.loader.Steps)).Text
+	case refused: // the author's own words, which need no line to explain them
+		text = fmt.Sprintf("%s: %s%s", at, c.subject(), clip(reason))
+	default:
+		text = c.errorAt(at, c.runHint(fault.Msg)).Text
+	}
+	if len(frames) > 1 || !refused && frames[0].Name != "<toplevel>" {
+		text += backtrace(frames)
+	}
+	return &Error{Text: text, OutOfSteps: c.outOfSteps}
+}
+
+func (c *call) errorAt(at syntax.Position, message string) *Error {
+	return &Error{Text: c.loader.report(at, c.subject()+message)}
+}
+
+func (c *call) subject() string {
+	if c.recipe == nil {
+		return ""
+	}
+	return fmt.Sprintf("recipe %q: ", c.recipe.ID)
+}
+
+func backtrace(innermostFirst []starlark.CallFrame) string {
+	var b strings.Builder
+	for i, f := range innermostFirst {
+		if i == maxFrames {
+			fmt.Fprintf(&b, "\n  and %d more calls", len(innermostFirst)-i)
+			break
+		}
+		fmt.Fprintf(&b, "\n  in %.100s, at %s", f.Name, f.Pos)
+	}
+	return b.String()
+}
+
+// report gives the position and the message, then the line with a mark under the column.
+func (l *Loader) report(at syntax.Position, message string) string {
+	text := fmt.Sprintf("%s: %s", at, clip(message))
+	line := l.line(at)
+	code := strings.TrimLeft(line, " \t")
+	if code == "" || len(code) > maxLineShown {
+		return text
+	}
+	column := max(0, int(at.Col)-1-(len(line)-len(code)))
+	return fmt.Sprintf("%s\n    %s\n    %*s^", text, clip(strings.ReplaceAll(code, "\t", " ")), column, "")
+}
+
+func (l *Loader) line(at syntax.Position) string {
+	n := at.Line
+	if f := l.files[at.Filename()]; f != nil {
+		for line := range strings.Lines(f.text) {
+			if n--; n == 0 {
+				return strings.TrimRight(line, "\r\n")
+			}
+		}
+	}
+	return ""
+}
+
+// clip makes a package's text fit to show: of bounded length, and with nothing in it that would steer a terminal.
+func clip(text string) string {
+	if len(text) > maxMessage {
+		text = text[:maxMessage] + "..."
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

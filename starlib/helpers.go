@@ -1,0 +1,160 @@
+package starlib
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+	"go.starlark.net/lib/json"
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+
+	"github.com/galley/galley/engine/plan"
+)
+
+// helpers are the modules under @galley//. Each file exports one value of its own name.
+var helpers = map[string]func() starlark.Value{
+	"image": imageModule,
+	"json":  func() starlark.Value { return json.Module },
+	"path":  pathModule,
+	"re":    reModule,
+}
+
+func helper(target string) (starlark.StringDict, error) {
+	var known []string
+	for _, name := range slices.Sorted(maps.Keys(helpers)) {
+		if known = append(known, "@galley//"+name+".star"); known[len(known)-1] == target {
+			return starlark.StringDict{name: helpers[name]()}, nil
+		}
+	}
+	return nil, plan.Unknown("helper", target, known)
+}
+
+// A textFunction takes the named strings, and returns plain data or a Starlark value.
+type textFunction struct {
+	params []string
+	run    func(args []string) (any, error)
+}
+
+func module(name string, functions map[string]textFunction) *starlarkstruct.Module {
+	members := starlark.StringDict{}
+	for key, f := range functions {
+		members[key] = starlark.NewBuiltin(name+"."+key, f.call)
+	}
+	return &starlarkstruct.Module{Name: name, Members: members}
+}
+
+func (f textFunction) call(
+	_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple,
+) (starlark.Value, error) {
+	texts := make([]string, len(f.params))
+	var pairs []any
+	for i, name := range f.params {
+		pairs = append(pairs, name, &texts[i])
+	}
+	if err := starlark.UnpackArgs(b.Name(), args, kwargs, pairs...); err != nil {
+		return nil, err
+	}
+	result, err := f.run(texts)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", b.Name(), err)
+	}
+	return toStarlark(result)
+}
+
+func imageModule() starlark.Value {
+	return module("image", map[string]textFunction{
+		"parse": {[]string{"ref"}, func(a []string) (any, error) {
+			ref, err := parseImage(a[0])
+			if err != nil {
+				return nil, err
+			}
+			var tag, digest string
+			if tagged, ok := ref.(reference.Tagged); ok {
+				tag = tagged.Tag()
+			}
+			if digested, ok := ref.(reference.Digested); ok {
+				digest = digested.Digest().String()
+			}
+			return starlarkstruct.FromStringDict(starlark.String("image"), starlark.StringDict{
+				"registry": starlark.String(reference.Domain(ref)), "repository": starlark.String(reference.Path(ref)),
+				"tag": starlark.String(tag), "digest": starlark.String(digest),
+			}), nil
+		}},
+		"with_registry": {[]string{"ref", "registry"}, func(a []string) (any, error) {
+			ref, err := parseImage(a[0])
+			if err != nil {
+				return nil, err
+			}
+			prefix := strings.TrimSuffix(a[1], "/") + "/"
+			if strings.HasPrefix(a[0], prefix) {
+				return a[0], nil
+			}
+			return prefix + strings.TrimPrefix(ref.String(), reference.Domain(ref)+"/"), nil
+		}},
+	})
+}
+
+func parseImage(s string) (reference.Named, error) {
+	ref, err := reference.ParseNormalizedNamed(s)
+	if err != nil {
+		return nil, fmt.Errorf("%.300q is not an image reference: %.300w", s, err)
+	}
+	return ref, nil
+}
+
+func pathModule() starlark.Value {
+	unary := func(f func(string) string) textFunction {
+		return textFunction{[]string{"path"}, func(a []string) (any, error) { return f(a[0]), nil }}
+	}
+	m := module("path", map[string]textFunction{"base": unary(path.Base), "dir": unary(path.Dir), "clean": unary(path.Clean)})
+	m.Members["join"] = starlark.NewBuiltin("path.join", func(
+		t *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple,
+	) (starlark.Value, error) {
+		join := func(a []string) (any, error) { return path.Join(a...), nil }
+		return textFunction{slices.Repeat([]string{"part"}, len(args)), join}.call(t, b, args, kwargs)
+	})
+	return m
+}
+
+func reModule() starlark.Value {
+	with := func(run func(re *regexp.Regexp, a []string) any, params ...string) textFunction {
+		return textFunction{append([]string{"pattern"}, params...), func(a []string) (any, error) {
+			re, err := regexp.Compile(a[0])
+			if err != nil {
+				return nil, err
+			}
+			return run(re, a[1:]), nil
+		}}
+	}
+	return module("re", map[string]textFunction{
+		"search": with(func(re *regexp.Regexp, a []string) any {
+			if groups := re.FindStringSubmatch(a[0]); groups != nil {
+				return groups
+			}
+			return nil
+		}, "text"),
+		"findall": with(func(re *regexp.Regexp, a []string) any { return re.FindAllString(a[0], -1) }, "text"),
+		"split":   with(func(re *regexp.Regexp, a []string) any { return re.Split(a[0], -1) }, "text"),
+		"sub": with(func(re *regexp.Regexp, a []string) any {
+			return re.ReplaceAllString(a[1], pythonTemplate(a[0]))
+		}, "replacement", "text"),
+	})
+}
+
+// pythonTemplate respells a replacement whose groups are \1 and \g<name>, as in Python, for Go.
+func pythonTemplate(replacement string) string {
+	return regexp.MustCompile(`\\(\d+|g<\w+>|\\)|\$`).ReplaceAllStringFunc(replacement, func(s string) string {
+		switch s {
+		case "$":
+			return "$$"
+		case `\\`:
+			return `\`
+		}
+		return "${" + strings.TrimSuffix(strings.TrimPrefix(s[1:], "g<"), ">") + "}"
+	})
+}

@@ -1,0 +1,193 @@
+// Package starlib is what a recipe sees: galley's dialect of Starlark, the files that load reaches, the frozen
+// request and task, the plan, and the helpers under @galley//.
+//
+// A [Loader] runs one package's files and gives its recipes, and [Recipe.Run] passes a draft plan through one of them.
+// Nothing here touches a file, the network, the clock or the process's environment.
+//
+// The only limit here is on steps, which Starlark counts at calls and loops. One operator or builtin can still take
+// any amount of time, memory or stack, so engine/recipe runs outside packages in a process of their own.
+package starlib
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+	"go.starlark.net/syntax"
+)
+
+// InitFile is the file that makes a folder a package.
+const InitFile = "__init__.star"
+
+const exportName = "RECIPE_CLASSES"
+
+// dialect leaves out while and recursion, so that every loop is over something that the reader can see.
+var dialect = &syntax.FileOptions{Set: true, TopLevelControl: true}
+
+// Loader runs the files of one package, each once. It is not safe for concurrent use, but its recipes are.
+type Loader struct {
+	// Dir goes before each file's name in positions.
+	Dir string
+	// Read returns the text of a file, named by its clean path inside the package.
+	Read func(name string) (string, error)
+	// Steps bounds one file's top level, one recipe on one task, and one test.
+	Steps uint64
+	// Print receives what print() writes, with its position. It may be nil.
+	Print func(string)
+	// Running is told each time that another file's top level takes over. It may be nil.
+	Running func(file string)
+
+	files map[string]*file // by the name in positions
+	// loading are the files whose top level has not ended, outermost first.
+	loading []string
+}
+
+type file struct {
+	text    string
+	globals starlark.StringDict
+	err     error
+	// noResult holds the lines of the functions that never return a value.
+	noResult map[int32]bool
+}
+
+// Recipes runs the package and returns the recipes that it exports, in order.
+func (l *Loader) Recipes() ([]*Recipe, error) {
+	globals, err := l.load(InitFile)
+	if err != nil {
+		return nil, err
+	}
+	at := path.Join(l.Dir, InitFile)
+	exported := globals[exportName]
+	switch exported.(type) {
+	case *starlark.List, starlark.Tuple:
+	case nil:
+		return nil, fmt.Errorf("%s: no %s%s: list the package's recipes, as in %[2]s = [my_recipe]",
+			at, exportName, didYouMean("%s", exportName, globals.Keys()))
+	default:
+		return nil, fmt.Errorf("%s: %s is a %s, want a list or tuple of recipes", at, exportName, exported.Type())
+	}
+	var recipes []*Recipe
+	for v := range starlark.Elements(exported.(starlark.Iterable)) {
+		r, ok := v.(*Recipe)
+		if !ok {
+			return nil, fmt.Errorf(`%s: %s[%d] is a %s, want a recipe: make one with recipe(id = "...", apply = ...)`,
+				at, exportName, len(recipes), v.Type())
+		}
+		recipes = append(recipes, r)
+	}
+	return recipes, nil
+}
+
+// load runs a file the first time that it is asked for.
+func (l *Loader) load(name string) (starlark.StringDict, error) {
+	shown := path.Join(l.Dir, name)
+	if at := slices.Index(l.loading, name); at >= 0 {
+		return nil, fmt.Errorf("files load each other: %s -> %s", strings.Join(l.loading[at:], " -> "), name)
+	}
+	if f := l.files[shown]; f != nil {
+		return f.globals, f.err
+	}
+	text, err := l.Read(name)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{text: text}
+	if l.files == nil {
+		l.files = map[string]*file{}
+	}
+	l.files[shown] = f
+	l.nest(append(l.loading, name))
+	f.globals, f.err = l.exec(name, f)
+	l.nest(l.loading[:len(l.loading)-1])
+	return f.globals, f.err
+}
+
+func (l *Loader) nest(loading []string) {
+	l.loading = loading
+	if l.Running != nil && len(loading) > 0 {
+		l.Running(path.Join(l.Dir, loading[len(loading)-1]))
+	}
+}
+
+func (l *Loader) exec(name string, f *file) (starlark.StringDict, error) {
+	predeclared := starlark.StringDict{
+		"recipe": starlark.NewBuiltin("recipe", l.newRecipe),
+		"struct": starlark.NewBuiltin("struct", starlarkstruct.Make),
+	}
+	tree, err := dialect.Parse(path.Join(l.Dir, name), f.text, 0)
+	if err == nil {
+		err = f.inspect(tree)
+	}
+	if err != nil {
+		return nil, l.compileError(err, predeclared)
+	}
+	program, err := starlark.FileProgram(tree, predeclared.Has)
+	if err != nil {
+		return nil, l.compileError(err, predeclared)
+	}
+	c := l.newCall(nil)
+	c.thread.Load = func(_ *starlark.Thread, target string) (starlark.StringDict, error) {
+		return l.resolve(name, target)
+	}
+	globals, err := program.Init(&c.thread, predeclared)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	globals.Freeze()
+	return globals, nil
+}
+
+// resolve loads target for the file from: a helper, a path from that file's folder, or //a/path from the package's.
+func (l *Loader) resolve(from, target string) (starlark.StringDict, error) {
+	if strings.HasPrefix(target, "@") {
+		return helper(target)
+	}
+	name := path.Join(path.Dir(from), target)
+	if rooted, ok := strings.CutPrefix(target, "//"); ok {
+		name = path.Clean(rooted)
+	} else if path.IsAbs(target) {
+		name = target
+	}
+	switch {
+	case !fs.ValidPath(name):
+		return nil, errors.New("it is outside the package, and load reaches only the package's files and @galley// helpers")
+	case path.Ext(name) != ".star":
+		return nil, errors.New(`load takes the name of a .star file, as in load("mirror.star", "name")`)
+	}
+	return l.load(name)
+}
+
+// inspect finds the slips that Starlark itself would let pass in silence.
+func (f *file) inspect(tree *syntax.File) (err error) {
+	f.noResult = map[int32]bool{}
+	syntax.Walk(tree, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.DefStmt:
+			f.noResult[n.Def.Line] = !returnsValue(n)
+		case *syntax.ExprStmt:
+			if call, ok := n.X.(*syntax.CallExpr); ok && err == nil {
+				if dot, ok := call.Fn.(*syntax.DotExpr); ok && dot.Name.Name == "set" {
+					err = syntax.Error{Pos: dot.Dot, Msg: "set returns a new plan, which is thrown away here: " +
+						"write plan = plan.set(...), or return plan.set(...)"}
+				}
+			}
+		}
+		return true
+	})
+	return err
+}
+
+func returnsValue(def *syntax.DefStmt) (found bool) {
+	syntax.Walk(def, func(n syntax.Node) bool {
+		if ret, ok := n.(*syntax.ReturnStmt); ok && ret.Result != nil {
+			found = true
+		}
+		return !found
+	})
+	return found
+}
