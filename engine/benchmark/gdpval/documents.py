@@ -6,6 +6,7 @@ broken is the agent's doing, and is reported as such; a missing PDF reader is no
 
 from __future__ import annotations
 
+import importlib
 import io
 import json
 import posixpath
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -120,6 +122,8 @@ def cell_text(cell: Element, strings: list[str], formats: dict[str, str]) -> str
     if cell.get("t") == "s":
         value = strings[int(value)]
     elif value and cell.get("t", "n") == "n" and (shown_as := formats.get(cell.get("s", ""))):
+        if re.search("date|yy|dd|mmm", shown_as, re.IGNORECASE) and 0 < float(value) < 1e6:
+            value = str(datetime(1899, 12, 30) + timedelta(seconds=round(float(value) * 86400)))
         value += f" (shown as {shown_as})"
     if formula:
         value = f"{value} (={formula})".strip()
@@ -131,7 +135,7 @@ def pdf_pages(data: bytes) -> list[str]:
         done = subprocess.run(["pdftotext", "-layout", "-", "-"], input=data, capture_output=True, check=True)
         return done.stdout.decode(errors="replace").split("\f")[:-1]
     try:
-        import pypdf  # type: ignore[import-not-found]
+        pypdf = importlib.import_module("pypdf")
     except ImportError:
         sys.exit("to read PDF files, the verifier's image needs pdftotext or Python's pypdf")
     return [page.extract_text() for page in pypdf.PdfReader(io.BytesIO(data)).pages]

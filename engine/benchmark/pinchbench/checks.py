@@ -6,6 +6,7 @@ Reads the checks, the transcript and the workspace's path as JSON, and prints th
 import json
 import os
 import sys
+from typing import Any
 
 
 def main() -> None:
@@ -14,7 +15,7 @@ def main() -> None:
     result = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
 
-    scope: dict = {}
+    scope: dict[str, Any] = {}
     exec(compile(job["checks"], "<Automated Checks>", "exec"), scope)
     if "grade" not in scope:
         sys.exit("the checks define no function grade(transcript, workspace)")

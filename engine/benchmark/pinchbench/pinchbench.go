@@ -105,9 +105,10 @@ func inSuite(entries []benchmark.Entry, suite any) ([]benchmark.Entry, error) {
 	case nil:
 		return entries, nil
 	case string:
-		if suite == "all" {
+		switch suite {
+		case "all":
 			return entries, nil
-		} else if suite == "automated-only" {
+		case "automated-only":
 			return slices.DeleteFunc(entries, func(e benchmark.Entry) bool {
 				return e.Err == nil && e.Task.(*task).grading != automated
 			}), nil

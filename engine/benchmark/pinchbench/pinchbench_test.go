@@ -86,7 +86,7 @@ func TestFaultsGiveTheirLine(t *testing.T) {
 		"---\nworkspace_files:\n- source: a\n---":                           "task_1.md:3: workspace_files.1.dest: is missing",
 		"---\na: [" + strings.Repeat("1,", 20_000) + "]\n---":               "more than the limit of 10000 settings",
 	} {
-		assert.ErrorContains(t, loadText(text).Err, want)
+		require.ErrorContains(t, loadText(text).Err, want)
 	}
 	assert.Equal(t, []string{`task_1.md:2: ignoring the unknown key timeout_second (did you mean "timeout_seconds"?)`},
 		loadText("---\ntimeout_second: 5\n---").Warnings)
