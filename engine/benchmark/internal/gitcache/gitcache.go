@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"os/exec"
@@ -38,18 +39,32 @@ func Locate(ctx context.Context, req benchmark.Request, source Source) (dir, com
 	if source.URL == "" {
 		return "", "", errors.New("no tasks: give their folder with --path, or a git repository as the parameter repo_url")
 	}
-	if _, err := os.Stat(source.URL); err == nil {
-		source.URL, _ = filepath.Abs(source.URL) // git runs elsewhere
+	if dir, commit, err = Checkout(ctx, req, source); err != nil {
+		err = fmt.Errorf("%w (or give a local copy with --path)", err)
 	}
+	return dir, commit, err
+}
+
+// Checkout is [Locate] for files that the user's path does not stand for.
+func Checkout(ctx context.Context, req benchmark.Request, source Source) (dir, commit string, err error) {
+	source.URL = absolute(source.URL)
 	key := sha256.Sum256([]byte(source.URL + "\x00" + source.Revision))
 	entry := filepath.Join(req.CacheDir, "git", fmt.Sprintf("%x", key[:8]))
 	if commit = cached(entry); commit == "" {
 		if err := fill(ctx, entry, source, req.Progress); err != nil {
-			return "", "", fmt.Errorf("fetching %s: %w (or give a local copy with --path)", source, err)
+			return "", "", fmt.Errorf("fetching %s: %w", source, err)
 		}
 		commit = cached(entry)
 	}
 	return filepath.Join(entry, "tree"), commit, nil
+}
+
+// absolute resolves a URL that is a local path, since git runs elsewhere.
+func absolute(url string) string {
+	if _, err := os.Stat(url); err == nil {
+		url, _ = filepath.Abs(url)
+	}
+	return url
 }
 
 // String leaves out any credentials in the URL.
@@ -116,6 +131,12 @@ func fill(ctx context.Context, entry string, source Source, progress func(string
 }
 
 func git(ctx context.Context, dir string, args []string) (string, error) {
+	var out strings.Builder
+	err := pipeGit(ctx, dir, args, nil, &out)
+	return strings.TrimSpace(out.String()), err
+}
+
+func pipeGit(ctx context.Context, dir string, args []string, stdin io.Reader, stdout io.Writer) error {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.WaitDelay = dir, time.Second
 	// Under a git hook, these would point git at the user's own repository.
@@ -123,12 +144,14 @@ func git(ctx context.Context, dir string, args []string) (string, error) {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}, name)
 	})
-	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		first, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")
+	stderr := &sandboxio.Tail{Limit: 32 << 10}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
+	err := cmd.Run()
+	if _, ok := errors.AsType[*exec.ExitError](err); ok {
+		first, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
 		err = fmt.Errorf("git: %s", sandboxio.Excerpt(strings.TrimPrefix(first, "fatal: ")))
 	} else if errors.Is(err, exec.ErrNotFound) {
 		err = errors.New("git is not installed")
 	}
-	return strings.TrimSpace(string(out)), cmp.Or(ctx.Err(), err)
+	return cmp.Or(ctx.Err(), err)
 }
