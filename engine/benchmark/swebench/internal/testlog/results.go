@@ -1,0 +1,96 @@
+package testlog
+
+import (
+	"slices"
+	"strings"
+)
+
+// spareBytes is the memory for tests that the task does not ask about. They matter only in that one of them may
+// explain an exit status, and no real log has enough of them to use it up.
+const spareBytes = 8 << 20
+
+// results holds each test's last status.
+type results struct {
+	status map[string]string
+	// names are in the order in which they first came.
+	names []string
+
+	expected map[string]bool
+	cutShort []string
+	spare    int
+	// droppedFailure is true if a test failed for which there was no room.
+	droppedFailure bool
+}
+
+func newResults(spec Spec) *results {
+	r := &results{status: map[string]string{}, expected: map[string]bool{}, spare: spareBytes}
+	for _, name := range slices.Concat(spec.FailToPass, spec.PassToPass) {
+		if r.expected[name] = true; isCutShort(name) {
+			r.cutShort = append(r.cutShort, name)
+		}
+	}
+	return r
+}
+
+// isCutShort is true of ids such as "test_unit[log(photon", which a parser once ended at a space.
+func isCutShort(name string) bool { return strings.Count(name, "[") > strings.Count(name, "]") }
+
+func (r *results) set(name, status string) {
+	if _, known := r.status[name]; !known {
+		if r.spare < 0 && !r.wanted(name) {
+			r.droppedFailure = r.droppedFailure || isFailure(status)
+			return
+		}
+		name = strings.Clone(name) // lets go of the rest of its line
+		r.names = append(r.names, name)
+		r.spare -= len(name) + len(status) + 100
+	}
+	r.status[name] = strings.Clone(status)
+}
+
+func (r *results) wanted(name string) bool {
+	return r.expected[name] || slices.ContainsFunc(r.cutShort, func(id string) bool { return strings.HasPrefix(name, id) })
+}
+
+func (r *results) empty() bool { return len(r.names) == 0 }
+
+func isFailure(status string) bool { return status == failed || status == errored }
+
+func isPass(status string) bool { return status == passed || status == xfail }
+
+func (r *results) anyFailure() bool {
+	return r.droppedFailure || slices.ContainsFunc(r.names, func(name string) bool { return isFailure(r.status[name]) })
+}
+
+// statusOf returns "" for a test that is missing. An id that was cut short stands for the tests that it begins, if
+// they agree on passing.
+func (r *results) statusOf(id string) string {
+	status, found := r.status[id]
+	if found || !isCutShort(id) {
+		return status
+	}
+	for _, name := range r.names {
+		switch {
+		case !strings.HasPrefix(name, id):
+		case status == "":
+			status = r.status[name]
+		case isPass(status) != isPass(r.status[name]):
+			return ""
+		}
+	}
+	return status
+}
+
+// tally leaves a test whose status means nothing, such as "ERROR:", out of both counts.
+func (r *results) tally(ids []string, maySkip bool) Tally {
+	t := Tally{Failed: []string{}}
+	for _, id := range ids {
+		switch status := r.statusOf(id); {
+		case isPass(status), status == skipped && maySkip:
+			t.Passed++
+		case isFailure(status), status == skipped, status == "":
+			t.Failed = append(t.Failed, id)
+		}
+	}
+	return t
+}

@@ -1,0 +1,31 @@
+package swebench
+
+import (
+	"embed"
+	"maps"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// The scripts are POSIX shell, and use no GNU option.
+//
+//go:embed scripts
+var scripts embed.FS
+
+// vars are a script's shell variables.
+type vars map[string]string
+
+// script returns scripts/NAME.sh, with its variables and arguments set.
+func script(name string, v vars, args ...string) string {
+	text, err := scripts.ReadFile("scripts/" + name + ".sh")
+	if err != nil {
+		panic(err)
+	}
+	var b strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(v)) {
+		b.WriteString(key + "=" + shellescape.Quote(v[key]) + "\n")
+	}
+	return b.String() + "set -- " + shellescape.QuoteCommand(args) + "\n" + string(text)
+}

@@ -1,0 +1,12 @@
+# Makes a repository at $repo from the pack on standard input, with $tags, and checks out $commit.
+set -e
+mkdir -p "$repo"
+cd "$repo"
+if [ -n "$(ls -A)" ]; then
+	echo "$repo is not empty: clone elsewhere, or set workspace.prepare to prebaked" >&2
+	exit 1
+fi
+git init -q .
+git index-pack --stdin >/dev/null
+printf '%s' "$tags" | git update-ref --stdin
+git -c core.autocrlf=false checkout -q -B main "$commit"
