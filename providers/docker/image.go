@@ -17,13 +17,6 @@ type readyImage struct {
 	entrypoint []string
 }
 
-// imageOnce lets one sandbox at a time fetch an image, and keeps the outcome unless another try might differ.
-type imageOnce struct {
-	turn  chan struct{}
-	image *readyImage
-	err   error
-}
-
 // image pulls or builds the plan's source, once however many sandboxes ask.
 func (p *provider) image(ctx context.Context, spec providers.Spec) (*readyImage, error) {
 	ref, platform := spec.Plan.Image, spec.Plan.Platform
@@ -37,27 +30,15 @@ func (p *provider) image(ctx context.Context, spec providers.Spec) (*readyImage,
 		fetch = func() (image.InspectResponse, error) { return p.daemon.Build(ctx, source, ref, spec.Note) }
 	}
 
-	stored, _ := p.images.LoadOrStore(ref+" "+platform, &imageOnce{turn: make(chan struct{}, 1)})
-	once := stored.(*imageOnce)
-	select {
-	case once.turn <- struct{}{}:
-		defer func() { <-once.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if once.image != nil || once.err != nil {
-		return once.image, once.err
-	}
-	found, err := fetch()
-	if err != nil {
-		if fault := plan.AsFault(err, plan.FaultImage); ctx.Err() == nil && !fault.Transient {
-			once.err, err = fault, fault
+	return p.images.Get(ctx, ref+" "+platform, func() (*readyImage, error) {
+		found, err := fetch()
+		if err != nil {
+			return nil, err
 		}
-		return nil, err
-	}
-	once.image = &readyImage{ref: ref}
-	if found.Config != nil {
-		once.image.entrypoint = found.Config.Entrypoint
-	}
-	return once.image, nil
+		ready := &readyImage{ref: ref}
+		if found.Config != nil {
+			ready.entrypoint = found.Config.Entrypoint
+		}
+		return ready, nil
+	})
 }

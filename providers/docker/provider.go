@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
-	"sync"
 
 	"github.com/cenkalti/backoff/v5"
 	cerrdefs "github.com/containerd/errdefs"
@@ -18,6 +17,7 @@ import (
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
 	"github.com/galley/galley/providers/docker/daemon"
+	"github.com/galley/galley/providers/internal/once"
 )
 
 // Driver opens the provider.
@@ -26,7 +26,7 @@ var Driver = providers.Driver{ID: "docker", Open: open}
 type provider struct {
 	daemon *daemon.Daemon
 	engine system.Info
-	images sync.Map // *imageOnce, by reference and platform
+	images once.Images[*readyImage] // by reference and platform
 }
 
 func open(ctx context.Context, _ plan.Params) (providers.Provider, error) {
