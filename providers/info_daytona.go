@@ -1,13 +1,81 @@
 package providers
 
-import "github.com/galley/galley/engine/plan"
+import (
+	"strings"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers/internal/settings"
+)
 
 func daytonaInfo() Info {
 	return Info{
-		ID:       "daytona",
-		Doc:      "Daytona sandboxes",
-		Sources:  []string{"image", "snapshot"},
-		Networks: []string{plan.Public, plan.NoNetwork, plan.Allowlist},
-		GPU:      true,
+		ID:              "daytona",
+		Doc:             "Daytona sandboxes",
+		Sources:         []string{"image", "snapshot"},
+		Networks:        []string{plan.Public, plan.NoNetwork, plan.Allowlist},
+		SwitchesNetwork: true,
+		GPU:             true,
+		StartsPerSecond: 4.5, // the lowest tier allows 300 a minute
+		Params: []Param{
+			{"target", "the region (default: DAYTONA_TARGET, or the organisation's)"},
+			{"labels", "more labels for each sandbox, as an object of strings"},
+		},
+		check: checkDaytona,
+	}
+}
+
+func checkDaytona(spec Spec, f *Findings) {
+	p := spec.Plan
+	var params settings.Daytona
+	if err := p.ProviderParams.Decode(&params); err != nil {
+		f.refuse("provider_params: %v", err)
+	}
+	checkHosted("daytona", p, params.Labels, f)
+	if allowed := settings.Restrict(p.Network); allowed != nil {
+		checkDaytonaNetwork(allowed, f)
+	}
+	if r := p.Resources; p.Snapshot == "" {
+		checkDaytonaSize(r, f)
+	} else if r.CPU > 0 || r.KillLimitMB() > 0 || r.StorageMB > 0 || r.GPU > 0 {
+		f.warn("a daytona snapshot has the size that it was made with, so the plan's resources are not asked for")
+	}
+}
+
+func checkDaytonaNetwork(allowed *settings.Allowed, f *Findings) {
+	switch ranges, domains := len(allowed.Ranges), len(allowed.Domains); {
+	case allowed.IPv6:
+		f.refuse("daytona takes no IPv6 address in network.allowed_hosts")
+	case ranges > 0 && domains > 0:
+		f.refuse("daytona takes names or addresses in network.allowed_hosts, not both")
+	case ranges > 10:
+		f.refuse("daytona takes at most 10 addresses in network.allowed_hosts, and the plan has %d", ranges)
+	case domains > 20:
+		f.refuse("daytona takes at most 20 names in network.allowed_hosts, and the plan has %d", domains)
+	}
+	f.warn("on daytona's tiers 1 and 2 the organisation's network policy wins over the plan's, " +
+		"and may let a sandbox reach package mirrors and Git hosts")
+}
+
+func checkDaytonaSize(r plan.Resources, f *Findings) {
+	size := settings.SizeOnDaytona(r)
+	if float64(size.CPU) != r.CPU {
+		f.warn("daytona gives whole CPUs: resources.cpu %v is rounded up to %d", r.CPU, size.CPU)
+	}
+	if size.MemoryGiB<<10 != r.KillLimitMB() {
+		f.warn("daytona gives whole GiB: %d MiB of memory is rounded up to %d GiB", r.KillLimitMB(), size.MemoryGiB)
+	}
+	if size.DiskGiB<<10 != r.StorageMB {
+		f.warn("daytona gives whole GiB: %d MiB of storage is rounded up to %d GiB", r.StorageMB, size.DiskGiB)
+	}
+	if r.MemoryMB > 0 && r.MemoryLimitMB > r.MemoryMB {
+		f.warn("daytona has one figure for memory, so it reserves all of resources.memory_limit_mb")
+	}
+	if r.GPU > 0 && len(r.GPUTypes) > 0 && len(size.GPUTypes) == 0 {
+		f.refuse("daytona has none of resources.gpu_types (%s); it has %s",
+			strings.Join(r.GPUTypes, ", "), strings.Join(settings.DaytonaGPUs, ", "))
+	}
+	if r.GPU == 0 && (size.CPU > 4 || size.MemoryGiB > 8 || size.DiskGiB > 10) {
+		f.warn("the plan is above daytona's standard maximum of 4 CPUs, 8 GiB of memory and 10 GiB of storage, " +
+			"so it starts only if your organisation's is higher")
 	}
 }
