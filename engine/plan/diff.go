@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Change is a field whose value differs between two plans. A nil value is unset.
+type Change struct {
+	Field Path `json:"field"`
+	Old   any  `json:"old"`
+	New   any  `json:"new"`
+}
+
+// Values returns the plan as its JSON has it, in the form that [Normalize] returns.
+func (p Plan) Values() Params {
+	values := Params{"task": p.Task, "provider": p.Provider}
+	for _, leaf := range p.Leaves() {
+		values = values.Merge(leaf.Field.nest(leaf.Value))
+	}
+	if len(p.Recipes) > 0 {
+		values["recipes"] = p.Recipes
+	}
+	values, _ = values.normalized() // a draft has checked each value
+	return values
+}
+
+// Diff compares the values of two plans, or parts of them, leaf by leaf and in the plan's order.
+func Diff(before, after Params) []Change {
+	return diff(nil, map[string]any(before), map[string]any(after))
+}
+
+func diff(at Path, before, after any) []Change {
+	was, wasMap := before.(map[string]any)
+	now, isMap := after.(map[string]any)
+	if isLeaf := !wasMap && !isMap || !wasMap && before != nil || !isMap && after != nil; isLeaf {
+		if reflect.DeepEqual(before, after) {
+			return nil
+		}
+		return []Change{{at, before, after}}
+	}
+	var changes []Change
+	for _, key := range Params(was).Merge(now).Ordered(at) {
+		changes = append(changes, diff(at.child(key), was[key], now[key])...)
+	}
+	return changes
+}
+
+// Ordered returns the keys of p, which are the values at path, in the order in which plans are printed.
+func (p Params) Ordered(path Path) []string {
+	order := Keys(path)
+	if len(path) == 0 {
+		order = slices.Concat([]string{"task", "provider"}, order, []string{"recipes"})
+	}
+	keys := sortedKeys(p)
+	slices.SortStableFunc(keys, func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) })
+	return keys
+}
+
+// Show spells a value for a message, on one line: as JSON, or "unset" for nil.
+func Show(v any) string {
+	if v == nil {
+		return "unset"
+	}
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return fmt.Sprint(v)
+	}
+	return strings.TrimSuffix(b.String(), "\n")
+}
