@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 	"go.starlark.net/syntax"
+
+	"github.com/galley/galley/engine/plan"
 )
 
 // InitFile is the file that makes a folder a package.
@@ -41,10 +44,14 @@ type Loader struct {
 	Print func(string)
 	// Running is told each time that another file's top level takes over. It may be nil.
 	Running func(file string)
+	// Cover, if set, is told of each statement outside tests as its file loads, and again when it first runs.
+	// The recipes are then no longer safe for concurrent use.
+	Cover func(s Statement, reached bool)
 
 	files map[string]*file // by the name in positions
 	// loading are the files whose top level has not ended, outermost first.
 	loading []string
+	made    []*Recipe
 }
 
 type file struct {
@@ -66,8 +73,11 @@ func (l *Loader) Recipes() ([]*Recipe, error) {
 	switch exported.(type) {
 	case *starlark.List, starlark.Tuple:
 	case nil:
-		return nil, fmt.Errorf("%s: no %s%s: list the package's recipes, as in %[2]s = [my_recipe]",
-			at, exportName, didYouMean("%s", exportName, globals.Keys()))
+		slip := ""
+		if near := plan.Nearest(exportName, globals.Keys()); near != "" {
+			slip = fmt.Sprintf(" (is %s meant to be it?)", near)
+		}
+		return nil, fmt.Errorf("%s: no %s%s: list the package's recipes, as in %[2]s = [my_recipe]", at, exportName, slip)
 	default:
 		return nil, fmt.Errorf("%s: %s is a %s, want a list or tuple of recipes", at, exportName, exported.Type())
 	}
@@ -82,6 +92,9 @@ func (l *Loader) Recipes() ([]*Recipe, error) {
 	}
 	return recipes, nil
 }
+
+// Made returns each recipe that a file's top level has made, exported or not.
+func (l *Loader) Made() []*Recipe { return slices.Clone(l.made) }
 
 // load runs a file the first time that it is asked for.
 func (l *Loader) load(name string) (starlark.StringDict, error) {
@@ -119,12 +132,19 @@ func (l *Loader) exec(name string, f *file) (starlark.StringDict, error) {
 		"recipe": starlark.NewBuiltin("recipe", l.newRecipe),
 		"struct": starlark.NewBuiltin("struct", starlarkstruct.Make),
 	}
+	isTest := strings.HasSuffix(name, TestSuffix)
+	if isTest {
+		maps.Copy(predeclared, testNames())
+	}
 	tree, err := dialect.Parse(path.Join(l.Dir, name), f.text, 0)
 	if err == nil {
 		err = f.inspect(tree)
 	}
 	if err != nil {
 		return nil, l.compileError(err, predeclared)
+	}
+	if l.Cover != nil && !isTest {
+		predeclared[hitName] = l.instrument(tree)
 	}
 	program, err := starlark.FileProgram(tree, predeclared.Has)
 	if err != nil {

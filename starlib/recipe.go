@@ -94,6 +94,9 @@ func (l *Loader) newRecipe(
 		r.Doc = r.apply.Doc()
 	}
 	r.Doc = clip(strings.TrimSpace(r.Doc))
+	if len(l.loading) > 0 {
+		l.made = append(l.made, r)
+	}
 	return r, nil
 }
 

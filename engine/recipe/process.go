@@ -98,6 +98,9 @@ func (p *process) await(subject func() string) (answer, error) {
 	for {
 		var a answer
 		err := p.answers.Decode(&a)
+		for s, reached := range a.Covered {
+			p.owner.reached[s] = p.owner.reached[s] || reached
+		}
 		switch {
 		case err == nil && a.Print != "":
 			if p.owner.print != nil {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/starlib"
 )
 
 // The parent sends orders to the worker's standard input and reads answers from its standard output, both as gob.
@@ -19,12 +20,19 @@ type order struct {
 	Load *loadJob
 	// Apply is answered once for each of its recipes, up to the first that fails.
 	Apply *applyJob
+	// Test is answered with a file's Tests or, if it names one, with how that went.
+	Test *testJob
 	// File follows an answer with Read.
 	File *fileText
 }
 
 type loadJob struct {
-	Dir string
+	Dir   string
+	Cover bool
+}
+
+type testJob struct {
+	File, Name string
 }
 
 type applyJob struct {
@@ -47,10 +55,13 @@ type answer struct {
 	Running string
 	Read    *fileName
 
-	Failure *failure
-	Recipes []Info
-	Matched bool
-	Writes  []plan.Write
+	Failure           *failure
+	Recipes, Unlisted []Info
+	Tests             []starlib.Test
+	Matched           bool
+	Writes            []plan.Write
+	// Covered are the statements that have loaded (false) or first run (true) since the last answer.
+	Covered map[starlib.Statement]bool
 }
 
 type fileName struct {

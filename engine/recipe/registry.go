@@ -29,6 +29,12 @@ type Options struct {
 	Limits Limits
 	// Print receives each line that a recipe prints, one call at a time. It may be nil.
 	Print func(string)
+
+	// Cover records which lines of the outside packages run: see [Registry.Coverage].
+	Cover bool
+	// OwnBuiltins lets a first folder that holds the built-ins' own source take their place, so that they can be
+	// tested as any package is.
+	OwnBuiltins bool
 }
 
 // Info describes a recipe.
@@ -70,6 +76,7 @@ type Package struct {
 type Registry struct {
 	// infos begin with those of builtins; the rest are the worker's, in its order.
 	infos    []Info
+	unlisted []Info
 	packages []Package
 	builtins []*starlib.Recipe
 	worker   *supervisor
@@ -100,17 +107,19 @@ func Load(ctx context.Context, opts Options) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Registry{builtins: builtins.recipes, packages: []Package{{Name: Builtin, Digest: builtins.digest}}}
+	folders, err := openFolders(opts.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	r := &Registry{worker: newSupervisor(folders, limits, opts)}
+	if !opts.OwnBuiltins || len(folders) == 0 || !isBuiltinSource(folders[0]) {
+		r.builtins, r.packages = builtins.recipes, []Package{{Name: Builtin, Digest: builtins.digest}}
+	}
 	for _, recipe := range r.builtins {
 		info := infoOf(recipe)
 		info.Builtin = true
 		r.infos = append(r.infos, info)
 	}
-	folders, err := openFolders(opts.Dirs)
-	if err != nil {
-		return nil, err
-	}
-	r.worker = newSupervisor(folders, limits, opts.Print)
 	if err := r.loadOutside(ctx, folders); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -129,7 +138,9 @@ func (r *Registry) loadOutside(ctx context.Context, folders []*folder) error {
 		return err
 	}
 	for i, f := range folders {
-		for _, info := range loaded[i] {
+		r.unlisted = loaded[i].Unlisted
+		for _, info := range loaded[i].Recipes {
+			info.Builtin = len(r.packages) == 0
 			if at := slices.IndexFunc(r.infos, func(other Info) bool { return other.ID == info.ID }); at >= 0 {
 				return duplicate(r.infos[at], info)
 			}
@@ -162,6 +173,13 @@ func enable(infos []Info, only []string) error {
 		}
 	}
 	return nil
+}
+
+// Only returns the registry as it would be had ids been Options.Only. The two share a worker: close either.
+func (r *Registry) Only(ids []string) (*Registry, error) {
+	view := *r
+	view.infos = slices.Clone(r.infos)
+	return &view, enable(view.infos, ids)
 }
 
 // Recipes returns every recipe, enabled or not, in the order in which they run.

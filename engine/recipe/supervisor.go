@@ -3,6 +3,8 @@ package recipe
 import (
 	"context"
 	"errors"
+
+	"github.com/galley/galley/starlib"
 )
 
 // A supervisor lends out the worker, to one caller at a time, and replaces it when it has died.
@@ -10,20 +12,25 @@ type supervisor struct {
 	folders []*folder
 	limits  Limits
 	print   func(string)
+	cover   bool
 
 	// turn is a lock whose waiters can give up. It guards the rest, and the folders.
 	turn    chan struct{}
 	process *process
-	loaded  [][]Info
+	loaded  []answer
+	reached map[starlib.Statement]bool
 	closed  bool
 }
 
-func newSupervisor(folders []*folder, limits Limits, printLine func(string)) *supervisor {
-	return &supervisor{folders: folders, limits: limits, print: printLine, turn: make(chan struct{}, 1)}
+func newSupervisor(folders []*folder, limits Limits, opts Options) *supervisor {
+	return &supervisor{
+		folders: folders, limits: limits, print: opts.Print, cover: opts.Cover,
+		turn: make(chan struct{}, 1), reached: map[starlib.Statement]bool{},
+	}
 }
 
 // load returns the recipes of each folder.
-func (s *supervisor) load(ctx context.Context) (loaded [][]Info, err error) {
+func (s *supervisor) load(ctx context.Context) (loaded []answer, err error) {
 	err = s.use(ctx, func(*process) error {
 		loaded = s.loaded
 		return nil
@@ -79,12 +86,12 @@ func (s *supervisor) prepare(p *process) error {
 	s.loaded = nil
 	for _, f := range s.folders {
 		p.running = f.dir
-		p.send(order{Load: &loadJob{Dir: f.dir}})
+		p.send(order{Load: &loadJob{Dir: f.dir, Cover: s.cover}})
 		answer, err := p.await(func() string { return p.running + ": loading the file" })
 		if err != nil {
 			return err
 		}
-		s.loaded = append(s.loaded, answer.Recipes)
+		s.loaded = append(s.loaded, answer)
 	}
 	return nil
 }
@@ -97,8 +104,14 @@ func (s *supervisor) discard() {
 }
 
 func (s *supervisor) close() {
+	s.locked(func() {
+		s.discard()
+		s.closed = true
+	})
+}
+
+func (s *supervisor) locked(f func()) {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
-	s.discard()
-	s.closed = true
+	f()
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/starlib"
@@ -22,7 +23,7 @@ func init() {
 	if os.Getenv(workerVariable) == "" {
 		return
 	}
-	if err := serve(os.Stdin, os.Stdout, confine); err != nil {
+	if err := serve(os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -37,12 +38,13 @@ type worker struct {
 	loaders []*starlib.Loader
 	recipes []*starlib.Recipe
 	prints  int
+	covered map[starlib.Statement]bool
 }
 
 // serve carries out orders until there are no more.
-func serve(in io.Reader, out io.Writer, confine func(Limits) error) error {
+func serve(in io.Reader, out io.Writer) error {
 	registerTypes()
-	w := &worker{orders: gob.NewDecoder(in), answers: gob.NewEncoder(out)}
+	w := &worker{orders: gob.NewDecoder(in), answers: gob.NewEncoder(out), covered: map[starlib.Statement]bool{}}
 	for {
 		var o order
 		switch err := w.orders.Decode(&o); {
@@ -60,6 +62,8 @@ func serve(in io.Reader, out io.Writer, confine func(Limits) error) error {
 			w.answer(w.load(o.Load))
 		case o.Apply != nil:
 			w.apply(o.Apply)
+		case o.Test != nil:
+			w.answer(w.test(o.Test))
 		}
 	}
 }
@@ -68,8 +72,10 @@ func serve(in io.Reader, out io.Writer, confine func(Limits) error) error {
 func (w *worker) tell(a answer) { _ = w.answers.Encode(&a) }
 
 func (w *worker) answer(a answer, err error) {
-	a.Failure, w.prints = failureOf(err), 0
+	a.Failure, a.Covered = failureOf(err), w.covered
 	w.tell(a)
+	w.prints = 0
+	clear(w.covered)
 }
 
 func (w *worker) load(job *loadJob) (answer, error) {
@@ -81,6 +87,9 @@ func (w *worker) load(job *loadJob) (answer, error) {
 		Print:   w.print,
 		Running: func(file string) { w.tell(answer{Running: file}) },
 	}
+	if job.Cover {
+		loader.Cover = func(s starlib.Statement, reached bool) { w.covered[s] = reached }
+	}
 	w.loaders = append(w.loaders, loader)
 	recipes, err := loader.Recipes()
 	w.recipes = append(w.recipes, recipes...)
@@ -88,7 +97,21 @@ func (w *worker) load(job *loadJob) (answer, error) {
 	for _, r := range recipes {
 		a.Recipes = append(a.Recipes, infoOf(r))
 	}
+	for _, r := range loader.Made() {
+		if !slices.Contains(recipes, r) {
+			a.Unlisted = append(a.Unlisted, infoOf(r))
+		}
+	}
 	return a, err
+}
+
+func (w *worker) test(job *testJob) (answer, error) {
+	loader := w.loaders[len(w.loaders)-1]
+	if job.Name != "" {
+		return answer{}, loader.Test(job.File, job.Name)
+	}
+	tests, err := loader.Tests(job.File)
+	return answer{Tests: tests}, err
 }
 
 func (w *worker) read(name fileName) (string, error) {
