@@ -1,0 +1,123 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/results"
+)
+
+// detail is what the page shows of an attempt's folder.
+type detail struct {
+	Plan    []planRow
+	Recipes string
+	Steps   []step
+	Files   []file
+	// Others are the names of the files that are not shown.
+	Others []string
+}
+
+// planRow is a write to the plan.
+type planRow struct {
+	Field, Value, By string
+	// Fate is "replaced" or "overruled" for a value that the plan does not have.
+	Fate string
+}
+
+type file struct{ Name, Text string }
+
+// readDetail shows at most limit bytes of each file. What cannot be read is left out.
+func readDetail(a results.Attempt, limit int64) detail {
+	var d detail
+	root, err := os.OpenRoot(a.Dir) // a folder from elsewhere may hold links to this machine's files
+	if a.Dir == "" || err != nil {
+		return d
+	}
+	defer root.Close()
+	if record, err := a.Plan(); err == nil {
+		d.Plan, d.Recipes = explain(record.Writes), strings.Join(record.Plan.Recipes, ", ")
+	}
+	d.Steps = readSteps(root.FS(), int(limit))
+
+	const mostOthers = 100
+	_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		shown := name == results.PatchFile || name == results.ResultFile || name == results.TrajectoryFile && d.Steps == nil ||
+			path.Dir(name) == "." && path.Ext(name) == ".log"
+		switch {
+		case err != nil || !entry.Type().IsRegular() || entry.Name()[0] == '.' || name == results.PlanFile:
+		case shown:
+			d.Files = append(d.Files, file{name, readEnds(root, name, limit)})
+		case len(d.Others) < mostOthers:
+			d.Others = append(d.Others, name)
+		}
+		return nil
+	})
+	slices.SortStableFunc(d.Files, func(a, b file) int { return rank(a.Name) - rank(b.Name) })
+	return d
+}
+
+func rank(name string) int {
+	return map[string]int{results.PatchFile: -1, results.TrajectoryFile: 1, results.ResultFile: 2}[name]
+}
+
+// explain groups the writes by field, newest first.
+func explain(writes []plan.Write) []planRow {
+	var order []string
+	byField := map[string][]planRow{}
+	for _, w := range writes {
+		field := w.Field.String()
+		row := planRow{Field: field, Value: "(unset)", By: w.Origin.String()}
+		if text, isText := w.Value.(string); isText {
+			row.Value = text
+		} else if w.Value != nil {
+			text, _ := json.Marshal(w.Value) // it was read from JSON
+			row.Value = string(text)
+		}
+		rows := byField[field]
+		if rows == nil {
+			order = append(order, field)
+		}
+		if w.Overruled {
+			row.Fate = "overruled"
+			byField[field] = append(rows, row)
+			continue
+		}
+		if len(rows) > 0 && rows[0].Fate == "" {
+			rows[0].Fate = "replaced"
+		}
+		byField[field] = append([]planRow{row}, rows...)
+	}
+	slices.Sort(order)
+	var all []planRow
+	for _, field := range order {
+		all = append(all, byField[field]...)
+	}
+	return all
+}
+
+// readEnds returns a file's text, less its middle if it is longer than limit.
+func readEnds(root *os.Root, name string, limit int64) string {
+	f, err := root.Open(name)
+	if err != nil {
+		return err.Error()
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err.Error()
+	}
+	text := io.Reader(f)
+	if size := info.Size(); size > limit {
+		gap := fmt.Sprintf("\n[%d bytes are left out here: see %s in the attempt's folder]\n", size-limit, name)
+		text = io.MultiReader(io.NewSectionReader(f, 0, limit/2), strings.NewReader(gap), io.NewSectionReader(f, size-limit/2, limit/2))
+	}
+	data, _ := io.ReadAll(text) // whatever could be read
+	return string(data)
+}

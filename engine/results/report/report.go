@@ -1,0 +1,167 @@
+// Package report writes a summary for people and for programs. In every format, text that came from a task or an
+// agent stays text: it cannot move a cursor, run a formula or become markup.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/results"
+)
+
+// The formats.
+const (
+	Text     = "text"
+	JSON     = "json"
+	Markdown = "markdown"
+	CSV      = "csv"
+	HTML     = "html"
+)
+
+// Options say how to write a report.
+type Options struct {
+	Format string
+	// Color adds terminal colours to Text.
+	Color bool
+}
+
+// Write writes s. HTML also reads the attempts' folders.
+func Write(w io.Writer, s *results.Summary, opts Options) error {
+	switch opts.Format {
+	case Text:
+		return writeText(w, s, opts.Color)
+	case JSON:
+		return json.NewEncoder(w).Encode(s)
+	case Markdown:
+		return writeMarkdown(w, s)
+	case CSV:
+		return writeCSV(w, s)
+	case HTML:
+		return writeHTML(w, s)
+	}
+	return plan.Unknown("format", opts.Format, []string{Text, JSON, Markdown, CSV, HTML})
+}
+
+// Plain makes text safe for a terminal, by spelling out control characters other than new lines and tabs.
+func Plain(text string) string {
+	var b strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Line is [Plain] on one line.
+func Line(text string) string { return strings.Join(strings.Fields(Plain(text)), " ") }
+
+// Count gives "1 error" or "2 errors".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Note says on one short line what an attempt's status leaves out: the reason or the error, and any flags.
+func Note(a results.Attempt) string {
+	parts := []string{a.Reason}
+	if a.Error != nil {
+		parts = []string{string(a.Error.Kind) + ": " + a.Error.Message}
+	}
+	parts[0] = shorten(Line(parts[0]), 160)
+	for _, flag := range a.Flags {
+		parts = append(parts, "flagged "+Line(flag.Kind))
+	}
+	for _, id := range a.KeptSandboxes {
+		parts = append(parts, "kept sandbox "+Line(id))
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+func shorten(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return text
+}
+
+// The lines that every format for people opens with.
+
+func title(s *results.Summary) string {
+	agent := strings.TrimSpace(s.Harness + " " + s.Model)
+	return fmt.Sprintf("%s with %s on %s", s.Benchmark, agent, s.Provider)
+}
+
+func counts(s *results.Summary) string {
+	text := fmt.Sprintf("%d passed, %d failed, %s", s.Passed, s.Failed, Count(s.Errors, "error"))
+	if s.Ungraded > 0 {
+		text += fmt.Sprintf(", %d ungraded", s.Ungraded)
+	}
+	if s.Pending > 0 {
+		text += fmt.Sprintf(", %d pending", s.Pending)
+	}
+	return fmt.Sprintf("%s of %d", text, s.Total)
+}
+
+func figures(s *results.Summary) []string {
+	if s.MeanScore == nil {
+		return []string{"nothing was judged, so there is no score"}
+	}
+	lines := []string{fmt.Sprintf("mean score %.3f", *s.MeanScore)}
+	if unjudged := s.Total - s.Passed - s.Failed; unjudged > 0 {
+		lines[0] += fmt.Sprintf(", with 0 for %s that had no judgement", Count(unjudged, "attempt"))
+	}
+	for _, p := range s.PassAtK {
+		if p.K == 1 || p.K == len(s.PassAtK) {
+			lines = append(lines, fmt.Sprintf("pass@%d %.1f%% (95%% interval %.1f%% to %.1f%%)", p.K, 100*p.Value, 100*p.CI95[0], 100*p.CI95[1]))
+		}
+	}
+	if u := s.Usage; u.InputTokens+u.OutputTokens > 0 {
+		line := fmt.Sprintf("%d tokens in, %d out", u.InputTokens, u.OutputTokens)
+		if u.CostUSD > 0 {
+			line += fmt.Sprintf(", $%.2f", u.CostUSD)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func score(a results.Attempt) string {
+	if a.Score == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*a.Score, 'g', 4, 64)
+}
+
+func seconds(a results.Attempt) string {
+	if len(a.Phases) == 0 {
+		return ""
+	}
+	return a.Duration().Round(100 * time.Millisecond).String()
+}
+
+// taskList names the first few of a group's tasks.
+func taskList(g results.Group) string {
+	const shown = 5
+	var ids []string
+	for _, a := range g.Attempts {
+		if len(ids) == 0 || ids[len(ids)-1] != a.Task {
+			ids = append(ids, a.Task)
+		}
+	}
+	if len(ids) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(ids[:shown], ", "), len(ids)-shown)
+	}
+	return strings.Join(ids, ", ")
+}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/galley/galley/engine/results"
+)
+
+// maxRows bounds the table in the terminal, where the totals matter most.
+const maxRows = 40
+
+// Status returns the status's name, in its terminal colour if color is true.
+func Status(status results.Status, color bool) string {
+	if !color {
+		return string(status)
+	}
+	// All codes are of one length, so that columns stay aligned.
+	code := map[results.Status]string{results.Passed: "32", results.Failed: "31", results.Errored: "33"}[status]
+	return "\x1b[" + cmp.Or(code, "39") + "m" + string(status) + "\x1b[0m"
+}
+
+func writeText(w io.Writer, s *results.Summary, color bool) error {
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "\n%s\n\n", Line(title(s)))
+	writeTable(out, s, color)
+	writeGroups(out, "Errors, which are no judgement of the agent:", s.ErrorGroups())
+	writeGroups(out, "Flagged, and worth a second look:", s.FlagGroups())
+	fmt.Fprintln(out)
+	for _, warning := range s.Warnings {
+		fmt.Fprintln(out, "warning:", Line(warning))
+	}
+	fmt.Fprintf(out, "%s\n%s\n", counts(s), strings.Join(figures(s), "\n"))
+	fmt.Fprintln(out, "results in", Line(strings.Join(s.Dirs, ", ")))
+	return out.Flush()
+}
+
+func writeTable(w io.Writer, s *results.Summary, color bool) {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "task\t%s\tscore\ttime\n", Status("status", color))
+	rows := 0
+	for _, a := range s.Attempts {
+		// A long run shows only what went wrong.
+		if rows == maxRows || s.Total > maxRows && a.Status != results.Failed && a.Status != results.Errored {
+			continue
+		}
+		rows++
+		name, note := Line(a.Task), Line(a.Reason)
+		if len(s.PassAtK) > 1 || a.Number > 1 {
+			name += fmt.Sprintf(" #%d", a.Number)
+		}
+		if a.Error != nil {
+			note = Line(string(a.Error.Kind))
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", name, Status(a.Status, color), score(a), seconds(a), shorten(note, 70))
+	}
+	table.Flush()
+	for line := range strings.Lines(text.String()) {
+		if rows > 0 {
+			fmt.Fprintln(w, strings.TrimRight(line, " \n"))
+		}
+	}
+	if rows < s.Total {
+		fmt.Fprintf(w, "(%s not shown: galley summary --format csv or html lists them all)\n", Count(s.Total-rows, "attempt"))
+	}
+}
+
+func writeGroups(w io.Writer, heading string, groups []results.Group) {
+	if len(groups) > 0 {
+		fmt.Fprintf(w, "\n%s\n", heading)
+	}
+	for _, g := range groups {
+		fmt.Fprintf(w, "  %s (%d): %s\n", Line(g.Kind), len(g.Attempts), Line(taskList(g)))
+		fmt.Fprintf(w, "    %s\n", strings.ReplaceAll(shorten(Plain(g.Message), 1000), "\n", "\n    "))
+	}
+}

@@ -1,0 +1,162 @@
+// Package results owns the run folder: what a run stores, and the summaries and reports made from that alone.
+// It never loads a recipe or a task. docs/results.md describes the folder.
+package results
+
+import (
+	"time"
+
+	"github.com/galley/galley/engine/plan"
+)
+
+// Version is the version of the run folder's format that this galley writes.
+const Version = 1
+
+// Run is run.json: what was asked, with no secret.
+type Run struct {
+	Version int          `json:"version"`
+	ID      string       `json:"run_id"`
+	Created time.Time    `json:"created"`
+	Galley  string       `json:"galley,omitempty"`
+	Request plan.Request `json:"request"`
+	// Revision is the version of the benchmark's data, if galley fetched it.
+	Revision string    `json:"revision,omitempty"`
+	Recipes  []Package `json:"recipes"`
+	// TimeoutMultiplier is 1 unless the user scaled the timeouts.
+	TimeoutMultiplier float64 `json:"timeout_multiplier"`
+	// K is the number of attempts at each task.
+	K     int    `json:"k"`
+	Shard *Shard `json:"shard,omitempty"`
+	Tasks []Task `json:"tasks"`
+	// Warnings are those of preflight.
+	Warnings []string `json:"warnings,omitempty"`
+	// Owners are the owner labels of the processes that have run it.
+	Owners []string `json:"owners"`
+}
+
+// Package identifies a recipe package.
+type Package struct {
+	Name   string `json:"name"`
+	Dir    string `json:"dir,omitempty"`
+	Digest string `json:"digest"`
+}
+
+// Shard says which part of a larger run this is.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+	// AllTasks are the tasks of all the shards, in order.
+	AllTasks []string `json:"all_tasks"`
+}
+
+// Task is one of a run's tasks.
+type Task struct {
+	ID string `json:"id"`
+	// Digest covers the task's content.
+	Digest string `json:"digest"`
+	// Folder holds its attempts, under attempts/.
+	Folder string `json:"folder"`
+}
+
+// Status is how an attempt ended.
+type Status string
+
+// The statuses. Only Passed and Failed are judgements.
+const (
+	Passed   Status = "passed"   // a score of 1 or more
+	Failed   Status = "failed"   // any other score
+	Errored  Status = "error"    // something kept the verifier from judging
+	Ungraded Status = "ungraded" // the benchmark had no judge
+	Pending  Status = "pending"  // no result yet
+)
+
+// Attempt is result.json: the outcome of one attempt at a task.
+type Attempt struct {
+	Task string `json:"task"`
+	// Number counts from 1.
+	Number int    `json:"attempt"`
+	Status Status `json:"status"`
+	// Score is set for a judgement alone.
+	Score  *float64 `json:"score,omitempty"`
+	Reason string   `json:"reason,omitempty"`
+	Error  *Error   `json:"error,omitempty"`
+	Flags  []Flag   `json:"flags,omitempty"`
+	// StopReason is why the agent's turn ended.
+	StopReason string `json:"stop_reason,omitempty"`
+	Usage      Usage  `json:"usage,omitzero"`
+	// Resources are the plan's, since they move scores.
+	Resources plan.Resources `json:"resources,omitzero"`
+	Phases    []Span         `json:"phases,omitempty"`
+	// Retries are the errors of earlier tries.
+	Retries []Error `json:"retries,omitempty"`
+	// DroppedBytes says how much was cut from the middle of each log that was too long.
+	DroppedBytes map[string]int64 `json:"dropped_bytes,omitempty"`
+	// KeptSandboxes are the ids of the sandboxes that were left running at the user's wish.
+	KeptSandboxes []string `json:"kept_sandboxes,omitempty"`
+	// Detail is the benchmark's own account. A [Summary] leaves it out.
+	Detail map[string]any `json:"detail,omitempty"`
+	// Dir is the attempt's folder. It is set on reading, not stored.
+	Dir string `json:"dir,omitempty"`
+}
+
+// Error is what kept an attempt from being judged.
+type Error struct {
+	Kind    plan.FaultKind `json:"kind"`
+	Message string         `json:"message"`
+	Phase   Phase          `json:"phase,omitempty"`
+}
+
+// Flag is a reason to look twice at a result.
+type Flag struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+}
+
+// Usage is what an agent's turn took. Zero is unknown.
+type Usage struct {
+	Steps        int     `json:"steps,omitempty"`
+	InputTokens  int64   `json:"input_tokens,omitempty"`
+	OutputTokens int64   `json:"output_tokens,omitempty"`
+	CachedTokens int64   `json:"cached_tokens,omitempty"`
+	CostUSD      float64 `json:"cost_usd,omitempty"`
+}
+
+// Phase is a part of an attempt.
+type Phase string
+
+// The phases, in order.
+const (
+	PhaseSetup    Phase = "setup"
+	PhaseAgent    Phase = "agent"
+	PhaseCollect  Phase = "collect"
+	PhaseVerifier Phase = "verifier"
+)
+
+// Span is the time that a phase took.
+type Span struct {
+	Phase   Phase     `json:"phase"`
+	Started time.Time `json:"started"`
+	Seconds float64   `json:"seconds"`
+}
+
+// Duration is the time that the attempt's phases took.
+func (a Attempt) Duration() time.Duration {
+	var total plan.Seconds
+	for _, span := range a.Phases {
+		total += plan.Seconds(span.Seconds)
+	}
+	return total.Duration()
+}
+
+// PlanRecord is plan.json: the plan that an attempt ran, and who wrote what in it.
+type PlanRecord struct {
+	Plan   plan.Plan    `json:"plan"`
+	Writes []plan.Write `json:"provenance"`
+}
+
+// The files of an attempt's folder that galley itself reads.
+const (
+	ResultFile     = "result.json"
+	PlanFile       = "plan.json"
+	PatchFile      = "patch.diff"
+	TrajectoryFile = "trajectory.json"
+)
