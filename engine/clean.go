@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/galley/galley/engine/internal/owner"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
+)
+
+// CleanOptions say where to look for sandboxes.
+type CleanOptions struct {
+	Provider  string
+	EnvParams plan.Params
+	// Drivers must include the provider's.
+	Drivers []providers.Driver
+	DryRun  bool
+}
+
+// FoundSandbox is a sandbox that some run started.
+type FoundSandbox struct {
+	Provider string `json:"provider"`
+	ID       string `json:"id"`
+	RunID    string `json:"run_id"`
+	// Owner is "dead", "alive", or "unknown" if it ran on another machine.
+	Owner   string `json:"owner"`
+	Removed bool   `json:"removed"`
+}
+
+// Clean removes the sandboxes whose owner is known to be dead, and returns all that it found.
+// If it could not open the provider, the error is a [*PreflightError].
+func Clean(ctx context.Context, opts CleanOptions) ([]FoundSandbox, error) {
+	s := &session{Options: Options{EnvParams: opts.EnvParams}}
+	var err error
+	if s.provider, err = providers.Lookup(opts.Provider); err != nil {
+		return nil, refusal(err)
+	}
+	if err := cmp.Or(s.readParams(), s.checkEnvParams()); err != nil {
+		return nil, refusal(err)
+	}
+	provider, err := openProvider(ctx, opts.Drivers, s.request)
+	if err != nil {
+		return nil, refusal(err)
+	}
+	defer provider.Close()
+	listed, err := provider.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	var found []FoundSandbox
+	var dead []string
+	for _, sb := range listed {
+		state := owner.StateOf(sb.Labels[providers.LabelOwner])
+		found = append(found, FoundSandbox{Provider: opts.Provider, ID: sb.ID, RunID: sb.Labels[providers.LabelRun], Owner: string(state)})
+		if state == owner.Dead && !opts.DryRun {
+			dead = append(dead, sb.ID)
+		}
+	}
+	errs := removeAll(ctx, provider, dead)
+	for i, sb := range found {
+		at := slices.Index(dead, sb.ID)
+		found[i].Removed = at >= 0 && errs[at] == nil
+	}
+	slices.SortFunc(found, func(a, b FoundSandbox) int {
+		return cmp.Or(strings.Compare(a.RunID, b.RunID), strings.Compare(a.ID, b.ID))
+	})
+	return found, errors.Join(errs...)
+}

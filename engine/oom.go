@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/results"
+	"github.com/galley/galley/providers"
+)
+
+// watched is a sandbox whose out-of-memory kills the try hears of, whoever ran the command.
+type watched struct {
+	providers.Sandbox
+	try *try
+}
+
+func (w watched) Exec(ctx context.Context, cmd providers.Command) (providers.Exit, error) {
+	exit, err := w.Sandbox.Exec(ctx, cmd)
+	if exit.OOM {
+		w.try.noteOOM()
+	}
+	return exit, err
+}
+
+// noteOOM keeps the first kill, which may be the cause of the rest.
+func (t *try) noteOOM() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.oom != nil {
+		return
+	}
+	p := t.task.live
+	if t.phase == results.PhaseVerifier {
+		p = p.ForVerifier()
+	}
+	limit := "as the machine had no more (the plan sets no limit)"
+	if r := p.Resources; r.MemoryLimitMB > r.MemoryMB {
+		limit = fmt.Sprintf("at the limit of %d MiB (resources.memory_limit_mb)", r.MemoryLimitMB)
+	} else if r.MemoryMB > 0 {
+		limit = fmt.Sprintf("at the limit of %d MiB (resources.memory_limit_mb gives headroom)", r.MemoryMB)
+	}
+	t.oom = &results.Error{
+		Kind: plan.FaultOOM, Phase: t.phase,
+		Message: fmt.Sprintf("out of memory: a process was OOM-killed in the %s phase, %s", t.phase, limit),
+	}
+}
+
+func (t *try) oomKill() *results.Error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.oom
+}

@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/galley/galley/engine/benchmark"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/recipe"
+)
+
+// Plans is the outcome of planning.
+type Plans struct {
+	Tasks []PlannedTask
+	// Warnings are what the plans ask for and will not get, and what looks like a slip in a task.
+	Warnings []Problem
+}
+
+// PlannedTask is a task's plan, and how it came to be.
+type PlannedTask struct {
+	Plan plan.Plan
+	// Writes are the plan's provenance, oldest first.
+	Writes []plan.Write
+	// Steps say of each recipe whether it applied.
+	Steps []recipe.Step
+}
+
+// Plan returns the plans of the selected tasks, in order. It needs no driver, model or credentials. Every error is a
+// [*PreflightError], which holds all the problems that were found.
+func Plan(ctx context.Context, opts Options) (*Plans, error) {
+	s, err := newSession(opts)
+	if err != nil {
+		return nil, refusal(err)
+	}
+	var refused problems
+	all, err := s.planAll(ctx, &refused)
+	if err != nil {
+		return nil, refusal(err)
+	}
+	if err := refused.err(); err != nil {
+		return nil, err
+	}
+	plans := &Plans{Warnings: s.warnings.list}
+	for _, t := range all.tasks {
+		plans.Tasks = append(plans.Tasks, PlannedTask{t.draft.Plan(), t.draft.Writes(), t.steps})
+	}
+	return plans, nil
+}
+
+// planned is all that planning found out.
+type planned struct {
+	// tasks are those of this shard that have a sound plan.
+	tasks []*task
+	// chosen are the ids of every shard's tasks.
+	chosen   []string
+	packages []recipe.Package
+	revision string
+}
+
+// task is a task with its plan.
+type task struct {
+	benchmark.Entry
+	draft plan.Draft
+	steps []recipe.Step
+}
+
+// planAll adds the faults of single tasks to refused, and returns an error only if it cannot go on.
+func (s *session) planAll(ctx context.Context, refused *problems) (*planned, error) {
+	recipes, err := recipe.Load(ctx, recipe.Options{
+		Dirs: s.RecipeDirs, Only: s.Recipes, Limits: s.RecipeLimits, Print: s.events.note,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer recipes.Close()
+	set, err := s.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := s.choose(set.Entries)
+	if err != nil {
+		return nil, err
+	}
+
+	all := &planned{packages: recipes.Packages(), revision: set.Revision}
+	for _, entry := range chosen {
+		all.chosen = append(all.chosen, entry.ID)
+	}
+	for _, entry := range s.Shard.share(chosen) {
+		t, err := s.planOne(ctx, recipes, entry)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		refused.add(entry.ID, err)
+		if errors.Is(err, recipe.ErrLimit) {
+			return nil, refused.err() // the other tasks would wait for the same limit
+		}
+		if err == nil && s.preflight(t, recipes, refused) {
+			all.tasks = append(all.tasks, t)
+		}
+	}
+	return all, nil
+}
+
+func (s *session) planOne(ctx context.Context, recipes *recipe.Registry, entry benchmark.Entry) (*task, error) {
+	if entry.Err != nil {
+		return nil, entry.Err
+	}
+	s.warnings.addEach(entry.ID, entry.Warnings)
+	draft, err := plan.NewDraft(s.request, entry.Facts)
+	if err != nil {
+		return nil, fmt.Errorf("the task's own settings: %w", err)
+	}
+	t := &task{Entry: entry}
+	if t.draft, t.steps, err = recipes.Apply(ctx, s.request, entry.Facts, draft); err != nil || s.TimeoutMultiplier == 1 {
+		return t, err
+	}
+	p := t.draft.Plan()
+	scaled := map[string]any{}
+	for _, key := range plan.Keys(plan.Path{"timeouts"}) {
+		if seconds := p.Get(plan.Path{"timeouts", key}).(float64); seconds > 0 {
+			scaled[key] = seconds * s.TimeoutMultiplier
+		}
+	}
+	if t.draft, err = t.draft.SetField(plan.Origin{By: plan.ByUser}, plan.Path{"timeouts"}, scaled); err != nil {
+		return nil, fmt.Errorf("--timeout-multiplier: %w", err)
+	}
+	return t, nil
+}

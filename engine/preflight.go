@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/recipe"
+	"github.com/galley/galley/providers"
+)
+
+// preflight checks a finished plan against what its provider, harness and task can do, and reports whether it passed.
+func (s *session) preflight(t *task, recipes *recipe.Registry, refused *problems) bool {
+	p := t.draft.Plan()
+	errs := []error{s.checkSource(p, recipes), s.checkSharedVerifier(t, p)}
+
+	sandboxes := []plan.Plan{p}
+	if !reflect.ValueOf(p.Verifier).IsZero() {
+		sandboxes = append(sandboxes, p.ForVerifier())
+	}
+	for _, sandbox := range sandboxes {
+		found := s.provider.Check(providers.Spec{Plan: sandbox, TaskDir: t.Dir})
+		s.warnings.addEach(t.ID, found.Warnings)
+		for _, message := range found.Refusals {
+			errs = append(errs, errors.New(message))
+		}
+	}
+	if s.harness.CheckParams != nil {
+		if err := s.harness.CheckParams(p.HarnessParams); err != nil {
+			errs = append(errs, fmt.Errorf("harness_params for %s: %w", s.harness.ID, err))
+		}
+	}
+	if t.Task != nil {
+		errs = append(errs, t.Task.Supports(p))
+	}
+	for _, err := range errs {
+		refused.add(t.ID, err)
+	}
+	return errors.Join(errs...) == nil
+}
+
+func (s *session) checkSource(p plan.Plan, recipes *recipe.Registry) error {
+	if key, _ := p.Kind(); key != "" || len(s.provider.Sources) == 0 {
+		return nil
+	}
+	var leftOut []string
+	for _, r := range recipes.Recipes() {
+		if r.Builtin && r.Default && !r.Enabled && r.For(s.benchmark.ID, s.provider.ID) {
+			leftOut = append(leftOut, r.ID)
+		}
+	}
+	const pass = `pass --env-params '{"image": "IMAGE"}'`
+	if len(leftOut) > 0 {
+		return fmt.Errorf("the plan has no image: --recipe left out the built-in %s, which sets one; add --recipe builtin, or %s",
+			strings.Join(leftOut, ", "), pass)
+	}
+	return fmt.Errorf("the plan has no image for %s to start: %s, or set one in a recipe", s.provider.ID, pass)
+}
+
+// checkSharedVerifier refuses what would need a second sandbox, for a task that is graded in the agent's.
+func (s *session) checkSharedVerifier(t *task, p plan.Plan) error {
+	if t.Fresh {
+		return nil
+	}
+	const shared = "the task is graded in the agent's sandbox, so "
+	switch v := p.ForVerifier(); {
+	case v.Source != p.Source:
+		return errors.New(shared + "the verifier cannot have a source of its own")
+	case !reflect.DeepEqual(v.Resources, p.Resources):
+		return errors.New(shared + "the verifier cannot have resources of its own")
+	case !sameNetwork(v.Network, p.Network) && !s.provider.SwitchesNetwork:
+		return fmt.Errorf(shared+"the verifier's network cannot differ: %s cannot change a running sandbox's", s.provider.ID)
+	}
+	return nil
+}
+
+func sameNetwork(a, b plan.Network) bool {
+	return a.Mode == b.Mode && slices.Equal(a.AllowedHosts, b.AllowedHosts)
+}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/galley/galley/engine/benchmark"
+	"github.com/galley/galley/engine/harness"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/results"
+	"github.com/galley/galley/providers"
+)
+
+// The part of preflight that Run alone needs: the provider, the agent, and all of each task.
+
+// readyTask is a task that can be run.
+type readyTask struct {
+	*task
+	// live has secrets, and must not be stored.
+	live   plan.Plan
+	brief  benchmark.Brief
+	stored results.Task
+}
+
+func (r *runner) checkRequest() error {
+	switch {
+	case r.InlineTasks != nil:
+		return errors.New("inline tasks can be planned, but not run")
+	case r.Harness == "":
+		return errors.New("a run needs a harness")
+	case r.harness.Open == nil:
+		return fmt.Errorf("the harness %s can be planned for, but this galley cannot run it", r.Harness)
+	case r.harness.NeedsModel && r.Model == "":
+		return fmt.Errorf("the harness %s needs a model: galley run %s %[1]s MODEL", r.Harness, r.Benchmark)
+	}
+	var urlErr, keyErr error
+	r.ModelBaseURL, urlErr = expandFlag("--model-base-url", r.ModelBaseURL)
+	r.ModelAPIKey, keyErr = expandFlag("--model-api-key", r.ModelAPIKey)
+	r.secrets.Add(r.ModelAPIKey)
+	return errors.Join(urlErr, keyErr, r.checkRunID())
+}
+
+// openProvider opens the provider with the user's parameters for it.
+func openProvider(ctx context.Context, drivers []providers.Driver, req plan.Request) (providers.Provider, error) {
+	id := req.Environment.ID
+	i := slices.IndexFunc(drivers, func(d providers.Driver) bool { return d.ID == id })
+	if i < 0 {
+		return nil, fmt.Errorf("no driver for the provider %s was given", id)
+	}
+	draft, err := plan.NewDraft(req, plan.Task{})
+	if err != nil {
+		return nil, err
+	}
+	provider, err := drivers[i].Open(ctx, draft.Plan().ProviderParams)
+	if err != nil {
+		var others []string
+		for _, info := range providers.All() {
+			if info.ID != id {
+				others = append(others, info.ID)
+			}
+		}
+		return nil, fmt.Errorf("%s: %w\nthe other providers, for --env: %s", id, err, strings.Join(others, ", "))
+	}
+	return provider, nil
+}
+
+func (r *runner) openAgent(ctx context.Context) (harness.Agent, error) {
+	return r.harness.Open(ctx, harness.Setup{
+		Model:  harness.Model{ID: r.Model, BaseURL: r.ModelBaseURL, APIKey: r.ModelAPIKey, Params: r.ModelParams},
+		Params: r.HarnessParams, CacheDir: r.CacheDir, Progress: r.events.note,
+	})
+}
+
+func (r *runner) readyTask(ctx context.Context, t *task) (*readyTask, error) {
+	ready := &readyTask{task: t, stored: results.Task{ID: t.ID}}
+	var err error
+	if ready.live, err = r.livePlan(t.draft); err != nil {
+		return nil, err
+	}
+	if ready.brief, err = t.Task.Ready(ctx, r.setting(ready, nil)); err != nil {
+		return nil, err
+	}
+	if r.harness.NoSandbox && ready.brief.Statement == "" {
+		return nil, fmt.Errorf("the harness %s hands in a patch, and %s is not graded by one", r.Harness, r.benchmark.ID)
+	}
+	ready.stored.Digest, err = t.Task.Digest()
+	return ready, err
+}
+
+// checkSandboxes asks the open provider about each of a task's sandboxes.
+func (r *runner) checkSandboxes(ctx context.Context, t *readyTask) error {
+	plans := []plan.Plan{t.live}
+	if t.Fresh {
+		plans = append(plans, t.live.ForVerifier())
+	}
+	for _, p := range plans {
+		warnings, err := r.sandboxes.provider.Check(ctx, providers.Spec{Plan: p, TaskDir: t.Dir, Lifetime: lifetime(p)})
+		if err != nil {
+			return err
+		}
+		r.warnings.addEach(t.ID, warnings)
+	}
+	return nil
+}
+
+func (r *runner) setting(t *readyTask, files benchmark.Files) benchmark.Setting {
+	return benchmark.Setting{Plan: t.live, Files: files, Expand: r.expandEnv, Secret: r.secrets.Add}
+}
+
+func (r *runner) job(t *readyTask) harness.Job {
+	return harness.Job{
+		Plan: t.live, Prompts: t.brief.Prompts, Statement: t.brief.Statement, Solution: harness.Solution(t.brief.Solution),
+		Expand: r.expandEnv,
+	}
+}

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/galley/galley/engine/benchmark"
+	"github.com/galley/galley/engine/benchmark/gdpval"
+	"github.com/galley/galley/engine/benchmark/harbor"
+	"github.com/galley/galley/engine/benchmark/pinchbench"
+	"github.com/galley/galley/engine/benchmark/swebench"
+	"github.com/galley/galley/engine/harness"
+	"github.com/galley/galley/engine/harness/nop"
+	"github.com/galley/galley/engine/harness/oracle"
+	"github.com/galley/galley/engine/harness/predictions"
+	"github.com/galley/galley/engine/plan"
+)
+
+// Benchmarks returns every benchmark that galley knows.
+func Benchmarks() []benchmark.Benchmark {
+	return []benchmark.Benchmark{
+		harbor.Demo,
+		harbor.Harbor,
+		harbor.TerminalBench2,
+		swebench.Verified,
+		swebench.Multilingual,
+		swebench.Pro,
+		harbor.SkillsBench,
+		pinchbench.Benchmark,
+		gdpval.Benchmark,
+	}
+}
+
+// Harnesses returns every harness that galley knows. One with no Open can be planned for, but not run.
+func Harnesses() []harness.Harness {
+	return []harness.Harness{
+		oracle.Harness,
+		nop.Harness,
+		predictions.Harness,
+
+		{ID: "bash_agent"},
+		{ID: "mini_swe_agent"},
+		{ID: "terminus2"},
+		{ID: "claude_code"},
+		{ID: "codex"},
+		{ID: "openclaw"},
+		{ID: "command"},
+	}
+}
+
+// LookupBenchmark returns the benchmark with this id or alias.
+func LookupBenchmark(id string) (benchmark.Benchmark, error) {
+	var known []string
+	for _, b := range Benchmarks() {
+		if b.ID == id || slices.Contains(b.Aliases, id) {
+			return b, nil
+		}
+		known = append(known, b.ID)
+	}
+	return benchmark.Benchmark{}, plan.Unknown("benchmark", id, known)
+}
+
+// LookupHarness returns the harness with this id.
+func LookupHarness(id string) (harness.Harness, error) {
+	var known []string
+	for _, h := range Harnesses() {
+		if h.ID == id {
+			return h, nil
+		}
+		known = append(known, h.ID)
+	}
+	return harness.Harness{}, plan.Unknown("harness", id, known)
+}

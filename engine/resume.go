@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/galley/galley/engine/internal/runfolder"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/results"
+)
+
+// reopenFolder locks the run to resume, and refuses it unless its results would mean the same as new ones.
+func (r *runner) reopenFolder(all *planned) (err error) {
+	if r.folder, err = runfolder.Open(r.dir(), &r.secrets); err != nil {
+		return err
+	}
+	plans, err := r.folder.Plans()
+	if err != nil {
+		return err
+	}
+	was, now := r.folder.Run, r.describe(all)
+	var refused problems
+	differs := func(task, what string) { refused.add(task, fmt.Errorf("cannot resume %s, as %s", r.RunID, what)) }
+	for _, difference := range results.Differences(was, now) {
+		differs("", "the request has changed: "+difference)
+	}
+
+	current := map[string]*readyTask{}
+	for _, t := range r.tasks {
+		current[t.ID] = t
+	}
+	var ordered []*readyTask
+	for _, stored := range was.Tasks {
+		t := current[stored.ID]
+		delete(current, stored.ID)
+		if t == nil {
+			differs(stored.ID, "a task that it has is no longer selected")
+			continue
+		}
+		if t.stored.Digest != stored.Digest {
+			differs(t.ID, "the task's content has changed")
+		}
+		for _, change := range planChanges(plans[t.ID], t.draft.Plan()) {
+			differs(t.ID, "the plan has changed: "+change)
+		}
+		t.stored, ordered = stored, append(ordered, t)
+	}
+	for _, id := range slices.Sorted(maps.Keys(current)) {
+		differs(id, "a task is selected that it does not have")
+	}
+	r.tasks = ordered
+	if !slices.EqualFunc(was.Recipes, now.Recipes, func(a, b results.Package) bool { return a.Digest == b.Digest }) {
+		r.warnings.add("", errors.New("the recipes have changed since the run began, but they give the same plans"))
+	}
+	return refused.err()
+}
+
+// planChanges compares values as JSON, since one plan has been through it.
+func planChanges(was, now plan.Plan) []string {
+	values := map[string][2]string{}
+	for side, p := range []plan.Plan{was, now} {
+		for _, leaf := range p.Leaves() {
+			pair := values[leaf.Field.String()]
+			text, _ := json.Marshal(leaf.Value) // a plan holds only what JSON can
+			pair[side] = string(text)
+			values[leaf.Field.String()] = pair
+		}
+	}
+	var changes []string
+	for _, field := range slices.Sorted(maps.Keys(values)) {
+		if pair := values[field]; pair[0] != pair[1] {
+			changes = append(changes, fmt.Sprintf("%s: %s, then %s", field, cmp.Or(pair[0], "unset"), cmp.Or(pair[1], "unset")))
+		}
+	}
+	return changes
+}
+
+// takeOver removes what the run's earlier processes left, and adds this one to its owners.
+func (r *runner) takeOver(ctx context.Context) error {
+	run := &r.folder.Run
+	removed, err := r.sandboxes.removeOf(ctx, run.Owners)
+	if err != nil {
+		return fmt.Errorf("removing the sandboxes that the run left: %w", err)
+	}
+	if removed > 0 {
+		r.events.note(fmt.Sprintf("removed %d of the run's sandboxes, which were left behind", removed))
+	}
+	run.Owners = append(run.Owners, r.sandboxes.owner)
+	return r.folder.SaveRun()
+}
+
+// resumes reports whether the attempt is to be run, given what the folder holds of it. An agent gets another turn only
+// after a fault that was not its own, so that a resume cannot buy a better score.
+func (a *attempt) resumes(earlier results.Attempt) bool {
+	if earlier.Status != results.Errored {
+		return earlier.Status == results.Pending
+	}
+	a.retries = append(earlier.Retries, *earlier.Error)
+	return a.mayTryAgain(*earlier.Error)
+}
+
+func (a *attempt) mayTryAgain(e results.Error) bool {
+	agentsOwn := []plan.FaultKind{plan.FaultOOM, plan.FaultTampered, plan.FaultVerifier, plan.FaultVerifierTime}
+	return !slices.Contains(agentsOwn, e.Kind) || e.Phase == results.PhaseSetup ||
+		e.Phase == results.PhaseVerifier && a.files.HasPatch() // which is graded again, with no new turn
+}

@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/galley/galley/engine/harness"
+	"github.com/galley/galley/engine/internal/runfolder"
+	"github.com/galley/galley/engine/results"
+)
+
+// Run plans the selected tasks, runs and grades them, and stores the results in a run folder.
+//
+// A refusal before anything started is a [*PreflightError], with no summary. An attempt's error is part of the
+// summary, and no error of Run's. If the run ends early, because ctx ended, the disk failed or the model refused its
+// key, Run removes its sandboxes and returns the cause together with the summary so far.
+func Run(ctx context.Context, opts Options) (*results.Summary, error) {
+	s, err := newSession(opts)
+	if err != nil {
+		return nil, refusal(err)
+	}
+	r := &runner{session: s}
+	defer r.close()
+	if err := r.prepare(ctx); err != nil {
+		return nil, refusal(err)
+	}
+
+	err = r.runAll(ctx)
+	r.sandboxes.sweep(ctx)
+	summary, readErr := results.Summarize(r.folder.Dir)
+	if readErr != nil {
+		return nil, errors.Join(err, readErr)
+	}
+	err = cmp.Or(err, r.folder.SaveSummary(summary))
+	if slices.ContainsFunc(r.tasks, func(t *readyTask) bool { return t.brief.Statement != "" }) {
+		err = cmp.Or(err, r.folder.SavePredictions())
+	}
+	return summary, err
+}
+
+// runner is a session that runs its plans.
+type runner struct {
+	*session
+	tasks     []*readyTask
+	agent     harness.Agent
+	sandboxes *sandboxes
+	folder    *runfolder.Folder
+}
+
+// prepare is preflight: cheap checks first, and last of all the run folder.
+func (r *runner) prepare(ctx context.Context) error {
+	if err := r.checkRequest(); err != nil {
+		return err
+	}
+	var refused problems
+	all, err := r.planAll(ctx, &refused)
+	if err != nil {
+		return err
+	}
+	for _, t := range all.tasks {
+		ready, err := r.readyTask(ctx, t)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		r.tasks = append(r.tasks, ready)
+		refused.add(t.ID, err)
+	}
+	if err := refused.err(); err != nil {
+		return err
+	}
+	if r.Reuse != "" {
+		if err := r.reopenFolder(all); err != nil {
+			return err
+		}
+	}
+
+	provider, err := openProvider(ctx, r.Drivers, r.request)
+	if err != nil {
+		return err
+	}
+	r.sandboxes = newSandboxes(r.session, provider)
+	if r.agent, err = r.openAgent(ctx); err != nil {
+		return err
+	}
+	for _, t := range r.tasks {
+		refused.add(t.ID, r.checkSandboxes(ctx, t))
+		refused.add(t.ID, r.agent.Check(r.job(t)))
+	}
+	if err := cmp.Or(ctx.Err(), refused.err()); err != nil {
+		return err
+	}
+	for _, warning := range r.warnings.list {
+		r.events.warn(warning.String())
+	}
+	if r.Reuse != "" {
+		return r.takeOver(ctx)
+	}
+	return r.createFolder(all)
+}
+
+func (r *runner) close() {
+	var errs []error
+	if r.agent != nil {
+		errs = append(errs, r.agent.Close())
+	}
+	if r.sandboxes != nil {
+		errs = append(errs, r.sandboxes.provider.Close())
+	}
+	if r.folder != nil {
+		errs = append(errs, r.folder.Close())
+	}
+	if err := errors.Join(errs...); err != nil {
+		r.events.warn(err.Error())
+	}
+}
+
+// runAll runs every attempt that has no result to keep: each task's first, then each task's second, so that a run
+// that is cut short has covered the most tasks.
+func (r *runner) runAll(ctx context.Context) error {
+	summary, err := results.Summarize(r.folder.Dir)
+	if err != nil {
+		return err
+	}
+	var todo []*attempt
+	for number := 1; number <= r.K; number++ {
+		for i, t := range r.tasks {
+			a := &attempt{runner: r, task: t, number: number, files: r.folder.Files(t.stored, number)}
+			if earlier := summary.Attempts[i*r.K+number-1]; a.resumes(earlier) {
+				todo = append(todo, a)
+			}
+		}
+	}
+	r.events.send(Event{Kind: EventStarted, Summary: summary, ToRun: len(todo)})
+
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(r.Concurrency)
+	for i, a := range todo {
+		todo[i] = nil // so that a long run holds only the attempts to come
+		if running.Err() == nil {
+			group.Go(func() error { return a.run(running) })
+		}
+	}
+	err = group.Wait()
+	return cmp.Or(ctx.Err(), err)
+}
