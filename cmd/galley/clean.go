@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galley/galley/cmd/galley/internal/config"
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/results/report"
+)
+
+type cleanOptions struct {
+	provider           string
+	envParams, configs []string
+	dryRun             bool
+	format             *string
+}
+
+func newCleanCommand() *cobra.Command {
+	var o cleanOptions
+	cmd := &cobra.Command{
+		Use:   "clean",
+		Short: "Remove sandboxes whose run is dead",
+		Long: `Remove sandboxes whose run is dead.
+
+A sandbox is removed only if the galley that started it ran on this machine and has exited. Those of a live run, or of
+another machine, are left alone.`,
+		Example: "  galley clean --dry-run\n  galley clean --env modal",
+		Args:    arguments(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	cmd.Flags().StringVar(&o.provider, "env", "", "the `provider` to clean (default docker and host_process)")
+	cmd.Flags().StringArrayVar(&o.envParams, "env-params", nil, "the provider's parameters: a JSON or YAML `object`")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "say what would be removed, and remove nothing")
+	addConfigFlag(cmd, &o.configs)
+	o.format = addFormatFlag(cmd, report.Text, report.JSON)
+	return cmd
+}
+
+func (o cleanOptions) run(cmd *cobra.Command) error {
+	c, err := config.Load(o.configs)
+	if err != nil {
+		return err
+	}
+	ids := []string{o.provider}
+	if o.provider == "" {
+		ids = []string{"docker", "host_process"}
+	}
+	all := []engine.FoundSandbox{}
+	var failed error
+	for _, id := range ids {
+		params, err := layParams(c.Environments[id], envParamsFlag, o.envParams)
+		if err != nil {
+			return err
+		}
+		found, err := engine.Clean(cmd.Context(), engine.CleanOptions{Provider: id, EnvParams: params, Drivers: drivers(), DryRun: o.dryRun})
+		if _, refused := errors.AsType[*engine.PreflightError](err); !refused {
+			all, failed = append(all, found...), errors.Join(failed, err)
+		} else if o.provider != "" {
+			return err
+		} else {
+			cause, _, _ := strings.Cut(err.Error(), "\n")
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning: skipped", report.Plain(cause))
+		}
+	}
+	if *o.format == report.JSON {
+		failed = errors.Join(failed, printJSON(cmd.OutOrStdout(), all))
+	} else {
+		printCleaned(cmd.OutOrStdout(), all, o.dryRun)
+	}
+	if failed != nil {
+		return failure{failed}
+	}
+	return nil
+}
+
+func printCleaned(w io.Writer, found []engine.FoundSandbox, dryRun bool) {
+	if len(found) == 0 {
+		fmt.Fprintln(w, "no sandboxes were found")
+	}
+	for _, sb := range found {
+		verb, why := "kept", ""
+		switch {
+		case sb.Removed:
+			verb = "removed"
+		case sb.Owner == "alive":
+			why = ": the run is alive"
+		case sb.Owner != "dead":
+			why = ": its owner is not of this machine"
+		case dryRun:
+			verb = "would remove"
+		default:
+			verb = "could not remove"
+		}
+		fmt.Fprintln(w, report.Line(fmt.Sprintf("%s %s sandbox %s of run %s%s", verb, sb.Provider, sb.ID, sb.RunID, why)))
+	}
+}

@@ -1,0 +1,15 @@
+package main
+
+import (
+	"github.com/galley/galley/providers"
+	"github.com/galley/galley/providers/docker"
+	"github.com/galley/galley/providers/hostprocess"
+)
+
+// drivers are the providers that this binary can run on.
+func drivers() []providers.Driver {
+	return []providers.Driver{
+		docker.Driver,
+		hostprocess.Driver,
+	}
+}

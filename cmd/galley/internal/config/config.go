@@ -1,0 +1,185 @@
+// Package config reads galley.yaml, and the JSON or YAML objects that flags such as --env-params take.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/recipe"
+	"github.com/galley/galley/providers"
+)
+
+const (
+	defaultFile = "galley.yaml"
+	maxBytes    = 1 << 20
+)
+
+// Config is all the config files, merged.
+type Config struct {
+	Runtime Runtime
+	// Benchmarks, Harnesses and Environments hold parameters by id.
+	Benchmarks, Harnesses, Environments map[string]plan.Params
+}
+
+// Runtime holds defaults for flags.
+type Runtime struct {
+	RecipeDirs        []string `json:"recipe_dirs"`
+	ResultsDir        string   `json:"results_dir"`
+	CacheDir          string   `json:"cache_dir"`
+	TaskConcurrency   int      `json:"task_concurrency"`
+	K                 int      `json:"k"`
+	MaxRetries        int      `json:"max_retries"`
+	TimeoutMultiplier float64  `json:"timeout_multiplier"`
+	KeepEnvironment   bool     `json:"keep_environment"`
+	AllowEnv          []string `json:"allow_env"`
+	// StartsPerSecond is by provider.
+	StartsPerSecond map[string]float64 `json:"starts_per_second"`
+	RecipeLimits    struct {
+		Steps    uint64       `json:"steps"`
+		MemoryMB int64        `json:"memory_mb"`
+		Timeout  plan.Seconds `json:"timeout_s"`
+	} `json:"recipe_limits"`
+}
+
+// Limits returns the limits on recipes.
+func (r Runtime) Limits() recipe.Limits {
+	l := r.RecipeLimits
+	return recipe.Limits{Steps: l.Steps, MemoryMB: l.MemoryMB, Timeout: l.Timeout.Duration()}
+}
+
+// Load reads files in order, or galley.yaml if none is given and it exists. A later file's values win, except that
+// recipe_dirs and allow_env add up.
+func Load(files []string) (*Config, error) {
+	c := &Config{
+		Benchmarks: map[string]plan.Params{}, Harnesses: map[string]plan.Params{}, Environments: map[string]plan.Params{},
+	}
+	if len(files) == 0 {
+		if _, err := os.Stat(defaultFile); errors.Is(err, fs.ErrNotExist) {
+			return c, nil
+		}
+		files = []string{defaultFile}
+	}
+	for _, file := range files {
+		root, err := parse(file)
+		if err != nil {
+			return nil, err
+		}
+		if err := root.each(c.readSection); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func parse(file string) (node, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return node{}, fmt.Errorf("config: %w", err)
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
+	if err != nil {
+		return node{}, fmt.Errorf("config: %w", err)
+	}
+	if len(text) > maxBytes {
+		return node{}, fmt.Errorf("%s is larger than the limit of 1 MiB", file)
+	}
+	var documents []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return node{}, yamlError(file, err)
+		}
+		if content := document.Content[0]; content.ShortTag() != "!!null" {
+			documents = append(documents, content)
+		}
+	}
+	switch len(documents) {
+	case 0:
+		return node{file: file, yaml: &yaml.Node{}}, nil
+	case 1:
+		root := node{file: file, yaml: documents[0], line: documents[0].Line}
+		var whole any // decoding finds duplicate keys, and aliases that would expand without end
+		return root, yamlError(file, root.yaml.Decode(&whole))
+	}
+	return node{}, fmt.Errorf("%s:%d: a second YAML document: give it a file of its own", file, documents[1].Line)
+}
+
+func (c *Config) readSection(name string, section node) error {
+	sections := map[string]func(string, node) error{
+		"runtime": c.readRuntime, "benchmarks": c.readBenchmark, "harnesses": c.readHarness, "environments": c.readEnvironment,
+	}
+	if sections[name] == nil {
+		return section.at(plan.Unknown("section", name, slices.Sorted(maps.Keys(sections))))
+	}
+	return section.each(sections[name])
+}
+
+func (c *Config) readRuntime(key string, n node) error {
+	value, err := n.value()
+	if err != nil {
+		return err
+	}
+	lists := map[string][]string{"recipe_dirs": c.Runtime.RecipeDirs, "allow_env": c.Runtime.AllowEnv}
+	if earlier, addsUp := lists[key]; addsUp {
+		items, isList := value.([]any)
+		if !isList && value != nil {
+			items = []any{value}
+		}
+		before, _ := plan.Normalize(earlier) // they are strings that passed it once
+		value = append(before.([]any), items...)
+	}
+	if limits, ok := value.(map[string]any); ok && key == "starts_per_second" {
+		for id := range limits {
+			if _, err := providers.Lookup(id); err != nil {
+				return n.at(err)
+			}
+		}
+	}
+	return n.at(plan.Params{key: value}.Decode(&c.Runtime))
+}
+
+func (c *Config) readBenchmark(id string, n node) error {
+	b, err := engine.LookupBenchmark(id)
+	if err != nil {
+		return n.at(err)
+	}
+	params, err := n.params(nil)
+	c.Benchmarks[b.ID] = c.Benchmarks[b.ID].Merge(params)
+	return err
+}
+
+func (c *Config) readHarness(id string, n node) error {
+	h, err := engine.LookupHarness(id)
+	if err != nil {
+		return n.at(err)
+	}
+	params, err := n.params(h.CheckParams)
+	c.Harnesses[id] = c.Harnesses[id].Merge(params)
+	return err
+}
+
+func (c *Config) readEnvironment(id string, n node) error {
+	info, err := providers.Lookup(id)
+	if err != nil {
+		return n.at(err)
+	}
+	params, err := n.params(info.CheckEnvParams)
+	if err != nil {
+		return err
+	}
+	c.Environments[id], err = plan.EnvironmentParams(c.Environments[id], params)
+	return n.at(err)
+}

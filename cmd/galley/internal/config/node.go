@@ -1,0 +1,114 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/galley/galley/engine/plan"
+)
+
+// node is a value in a config file, which knows the line of its key.
+type node struct {
+	file string
+	line int
+	yaml *yaml.Node
+}
+
+// at puts the node's place before err, if that is not nil.
+func (n node) at(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s:%d: %w", n.file, n.line, err)
+}
+
+var yamlPlace = regexp.MustCompile(`^yaml: (?:unmarshal errors:\n\s*)?(?:line (\d+): )?`)
+
+// yamlError rewrites the parser's "yaml: line 3: ..." as "FILE:3: ...".
+func yamlError(file string, err error) error {
+	if err == nil {
+		return nil
+	}
+	place := yamlPlace.FindStringSubmatch(err.Error())
+	if place == nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	if place[1] != "" {
+		file += ":" + place[1]
+	}
+	return fmt.Errorf("%s: %s", file, err.Error()[len(place[0]):])
+}
+
+func (n node) value() (any, error) {
+	var v any
+	if err := n.yaml.Decode(&v); err != nil {
+		return nil, yamlError(n.file, err)
+	}
+	v, err := plan.Normalize(v)
+	return v, n.at(err)
+}
+
+// each visits the entries of a mapping, in the file's order. An empty value has none.
+func (n node) each(visit func(key string, value node) error) error {
+	var entries map[string]yaml.Node
+	if err := n.yaml.Decode(&entries); err != nil {
+		return n.at(errors.New("want a mapping of keys to values"))
+	}
+	keys := slices.SortedFunc(maps.Keys(entries), func(a, b string) int {
+		return cmp.Or(entries[a].Line-entries[b].Line, strings.Compare(a, b))
+	})
+	for _, key := range keys {
+		value := entries[key]
+		child := node{file: n.file, line: value.Line, yaml: &value}
+		for i := 0; i < len(n.yaml.Content); i += 2 { // a key that an alias brought in is not among these
+			if n.yaml.Content[i].Value == key {
+				child.line = n.yaml.Content[i].Line
+			}
+		}
+		if err := visit(key, child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// params returns a mapping. If check refuses it, the error has the line of the innermost key that is refused alike.
+func (n node) params(check func(plan.Params) error) (plan.Params, error) {
+	v, err := n.value()
+	params, isMap := v.(map[string]any)
+	switch {
+	case err != nil:
+		return nil, err
+	case v != nil && !isMap:
+		return nil, n.at(errors.New("want a mapping of keys to values"))
+	case check == nil:
+		return params, nil
+	}
+	if err := check(params); err != nil {
+		return nil, n.blame(err, func(v any) error { return check(v.(map[string]any)) })
+	}
+	return params, nil
+}
+
+func (n node) blame(fault error, check func(any) error) error {
+	var found error
+	_ = n.each(func(key string, child node) error { // a value that is no mapping takes the blame itself
+		checkChild := func(v any) error { return check(map[string]any{key: v}) }
+		v, _ := child.value()
+		if err := checkChild(v); err != nil && err.Error() == fault.Error() {
+			found = child.at(fault)
+			if err := checkChild(map[string]any{}); err == nil || err.Error() != fault.Error() {
+				found = child.blame(fault, checkChild)
+			}
+		}
+		return found
+	})
+	return cmp.Or(found, n.at(fault))
+}

@@ -1,0 +1,35 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/galley/galley/engine/plan"
+)
+
+// ParseParams reads the value of a flag such as --env-params: a JSON or YAML object, or nothing.
+func ParseParams(flag, text string) (plan.Params, error) {
+	var v any
+	var err error
+	if json.Valid([]byte(text)) { // the YAML parser takes most JSON, but not all of its escapes
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.UseNumber()
+		err = decoder.Decode(&v)
+	} else {
+		err = yaml.Unmarshal([]byte(text), &v)
+	}
+	if err != nil {
+		return nil, yamlError(flag+" is neither JSON nor YAML", err)
+	}
+	if v, err = plan.Normalize(v); err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	params, isObject := v.(map[string]any)
+	if v != nil && !isObject {
+		return nil, fmt.Errorf(`%s: want a JSON or YAML object, such as '{"key": "value"}'`, flag)
+	}
+	return params, nil
+}

@@ -1,0 +1,130 @@
+package progress
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/results"
+	"github.com/galley/galley/engine/results/report"
+)
+
+// maxRows bounds the lines given to running attempts. The rest are counted.
+const maxRows = 12
+
+// live keeps the counts and the running attempts at the foot of the terminal, and prints results above them.
+type live struct {
+	ctx      context.Context
+	terminal io.Writer
+	lines    lines
+	screen   *mpb.Progress
+	total    *mpb.Bar
+	rows     int
+
+	mu      sync.Mutex // the screen reads the rest from a goroutine of its own
+	started time.Time
+	counts  map[results.Status]int
+	running map[string]*row
+}
+
+type row struct {
+	bar   *mpb.Bar
+	doing string
+	since time.Time
+}
+
+func (l *live) Event(e engine.Event) {
+	switch {
+	case e.Kind == engine.EventStarted:
+		l.lines.Event(e)
+		l.start(e.ToRun)
+	case e.Kind == engine.EventPhase:
+		l.show(l.lines.name(e), string(e.Phase), true)
+	case e.Kind == engine.EventNote && e.Task != "":
+		l.show(l.lines.name(e), report.Line(e.Message), false)
+	case e.Kind == engine.EventFinished:
+		l.finish(l.lines.name(e), e.Result.Status)
+		fallthrough
+	default:
+		l.lines.Event(e)
+	}
+}
+
+func (l *live) start(toRun int) {
+	l.started, l.counts, l.running = time.Now(), map[results.Status]int{}, map[string]*row{}
+	l.screen = mpb.New(mpb.WithOutput(l.terminal), mpb.WithWidth(24))
+	l.lines.to = l.screen
+	l.total = l.screen.AddBar(int64(toRun), mpb.BarRemoveOnComplete(), mpb.BarPriority(math.MaxInt),
+		mpb.AppendDecorators(decor.Any(l.totals)))
+}
+
+func (l *live) totals(s decor.Statistics) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text := fmt.Sprintf("%d/%d: %d passed, %d failed, %s, %d running", s.Current, s.Total,
+		l.counts[results.Passed], l.counts[results.Failed], report.Count(l.counts[results.Errored], "error"), len(l.running))
+	switch {
+	case l.ctx.Err() != nil:
+		return "cleaning up; Ctrl-C again to stop at once"
+	case s.Current > 0:
+		left := time.Since(l.started) / time.Duration(s.Current) * time.Duration(s.Total-s.Current)
+		return fmt.Sprintf("%s, about %s left", text, left.Round(time.Second))
+	}
+	return text
+}
+
+func (l *live) show(name, doing string, newPhase bool) {
+	l.mu.Lock()
+	r := l.running[name]
+	if r == nil {
+		r = &row{}
+		l.running[name] = r
+	}
+	if r.doing = doing; newPhase {
+		r.since = time.Now()
+	}
+	l.mu.Unlock()
+
+	if r.bar == nil && l.rows < maxRows {
+		l.rows++
+		r.bar = l.screen.New(0, mpb.NopStyle(), mpb.PrependDecorators(decor.Any(func(decor.Statistics) string {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			return fmt.Sprintf("%7s  %s: %s", time.Since(r.since).Truncate(time.Second), name, r.doing)
+		})))
+	}
+}
+
+func (l *live) finish(name string, status results.Status) {
+	l.mu.Lock()
+	r := l.running[name]
+	delete(l.running, name)
+	l.counts[status]++
+	l.mu.Unlock()
+
+	if r != nil && r.bar != nil {
+		l.rows--
+		r.bar.Abort(true)
+	}
+	l.total.Increment()
+}
+
+func (l *live) Close() {
+	if l.screen == nil {
+		return
+	}
+	for _, r := range l.running {
+		if r.bar != nil {
+			r.bar.Abort(true)
+		}
+	}
+	l.total.Abort(true)
+	l.screen.Wait()
+}

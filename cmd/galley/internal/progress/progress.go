@@ -1,0 +1,93 @@
+// Package progress shows a run's events: as a live display on a terminal, and elsewhere as one plain line each.
+package progress
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/results"
+	"github.com/galley/galley/engine/results/report"
+)
+
+// Display shows events.
+type Display interface {
+	Event(engine.Event)
+	// Close leaves the terminal ready for more output.
+	Close()
+}
+
+// New returns the display that suits w. ctx is the run's, and ends when it starts to clean up.
+func New(ctx context.Context, w io.Writer) Display {
+	if isTerminal(w) {
+		return &live{ctx: ctx, terminal: w, lines: lines{to: w, color: Color(w)}}
+	}
+	return Lines(w)
+}
+
+// Lines returns the display of plain lines.
+func Lines(w io.Writer) Display { return &lines{to: w} }
+
+// Color reports whether text for w may have colour.
+func Color(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+type lines struct {
+	to    io.Writer
+	color bool
+	// several is true if tasks have more than one attempt.
+	several     bool
+	done, toRun int
+}
+
+func (*lines) Close() {}
+
+func (l *lines) Event(e engine.Event) {
+	text := report.Line(e.Message)
+	switch e.Kind {
+	case engine.EventStarted:
+		s := e.Summary
+		l.toRun, l.several = e.ToRun, len(s.PassAtK) > 1
+		text = fmt.Sprintf("run %s: %s on %s", s.RunID, report.Count(s.Total, "attempt"), s.Provider)
+		if e.ToRun < s.Total {
+			text += fmt.Sprintf(", %d kept and %d to run", s.Total-e.ToRun, e.ToRun)
+		}
+	case engine.EventWarning:
+		text = "warning: " + text
+	case engine.EventPhase:
+		text = string(e.Phase)
+	case engine.EventFinished:
+		l.done++
+		fmt.Fprintf(l.to, "[%d/%d] %s: %s\n", l.done, l.toRun, l.name(e), l.outcome(*e.Result))
+		return
+	default:
+	}
+	if e.Task != "" {
+		text = l.name(e) + ": " + text
+	}
+	fmt.Fprintln(l.to, text)
+}
+
+func (l *lines) name(e engine.Event) string {
+	if l.several {
+		return fmt.Sprintf("%s #%d", report.Line(e.Task), e.Attempt)
+	}
+	return report.Line(e.Task)
+}
+
+func (l *lines) outcome(a results.Attempt) string {
+	text := fmt.Sprintf("%s in %s", report.Status(a.Status, l.color), a.Duration().Round(100*time.Millisecond))
+	if note := report.Note(a); note != "" {
+		text += " (" + note + ")"
+	}
+	return text
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galley/galley/cmd/galley/internal/config"
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/plan"
+)
+
+// requestFlags are the flags that run and plan share, so that a run's command line can be planned as it stands.
+type requestFlags struct {
+	opts    engine.Options
+	configs []string
+	shard   string
+
+	benchmarkParams, harnessParams, envParams, modelParams []string
+}
+
+func (r *requestFlags) addTo(cmd *cobra.Command) {
+	f, o := cmd.Flags(), &r.opts
+	f.SortFlags = false
+	f.StringVar(&o.Provider, "env", "", "the `provider` of sandboxes (default docker; for demo, host_process)")
+	f.StringVar(&o.Path, "path", "", "a local copy of the benchmark: a `file or folder`")
+	f.StringArrayVar(&o.Tasks, "task", nil, "a task's `id`, or a glob (repeatable; default all)")
+	f.StringArrayVar(&o.Exclude, "exclude", nil, "the `id` of a task to leave out, or a glob (repeatable)")
+	f.IntVar(&o.Limit, "limit", 0, "take only the first `N` tasks")
+	f.StringVar(&r.shard, "shard", "", "take only part `I/N` of the tasks, counting from 1")
+
+	f.StringArrayVar(&o.RecipeDirs, "recipe-dir", nil, "a `folder` of recipes, applied after the built-ins (repeatable)")
+	f.StringArrayVar(&o.Recipes, "recipe", nil, "enable only the recipe with this `id`; builtin is all default built-ins (repeatable)")
+	f.StringArrayVar(&r.envParams, "env-params", nil, "plan fields that no recipe may change, and provider parameters: a JSON or YAML `object`")
+	f.StringArrayVar(&r.benchmarkParams, "benchmark-params", nil, "the benchmark's parameters: a JSON or YAML `object`")
+	f.StringArrayVar(&r.harnessParams, "harness-params", nil, "the harness's parameters: a JSON or YAML `object`")
+	f.StringArrayVar(&r.modelParams, "model-params", nil, "parameters for each model call: a JSON or YAML `object`")
+	f.StringVar(&o.ModelBaseURL, "model-base-url", "", "the model's `endpoint`; takes ${VAR}")
+	f.StringVar(&o.ModelAPIKey, "model-api-key", "", "the model's `key`; give '${VAR}' to keep it out of the process list")
+	f.StringArrayVar(&o.AllowEnv, "allow-env", nil, "a host `variable` that tasks may read (repeatable)")
+	f.Float64Var(&o.TimeoutMultiplier, "timeout-multiplier", 1, "multiply every timeout by this `factor`")
+
+	f.IntVar(&o.K, "k", 1, "make `N` attempts at each task")
+	f.IntVar(&o.Concurrency, "task-concurrency", 4, "run `N` attempts at once")
+	f.IntVar(&o.MaxRetries, "max-retries", 0, "try an attempt again up to `N` times after an error that may pass")
+	f.Float64Var(&o.StartsPerSecond, "starts-per-second", 0, "start at most `N` sandboxes a second (default: the provider's limit)")
+	f.BoolVar(&o.KeepEnvironment, "keep-environment", false, "leave sandboxes running; galley clean removes them")
+	f.StringVar(&o.ResultsDir, "results-dir", "results", "the `folder` that holds run folders")
+	f.StringVar(&o.RunID, "run-id", "", "the new run's `name` (default: the time and the benchmark)")
+	f.StringVar(&o.Reuse, "reuse", "", "resume the run with this `id`")
+	addConfigFlag(cmd, &r.configs)
+}
+
+func addConfigFlag(cmd *cobra.Command, files *[]string) {
+	cmd.Flags().StringArrayVar(files, "config", nil, "a config `file` (repeatable; default galley.yaml, if it exists)")
+}
+
+// options lays the flags over the config files. args are BENCHMARK [HARNESS [MODEL]].
+func (r *requestFlags) options(cmd *cobra.Command, args []string) (engine.Options, error) {
+	o := r.opts
+	args = slices.Concat(args, []string{"", ""})
+	o.Benchmark, o.Harness, o.Model = args[0], args[1], args[2]
+	b, err := engine.LookupBenchmark(o.Benchmark)
+	if err != nil {
+		return o, err
+	}
+	o.Provider = cmp.Or(o.Provider, b.Provider, "docker")
+	for _, name := range []string{"k", "task-concurrency", "timeout-multiplier", "limit"} {
+		// To the engine 0 is the default, which is not what a user who types it means.
+		if flag := cmd.Flags().Lookup(name); flag.Changed && (flag.Value.String() == "0" || flag.Value.String()[0] == '-') {
+			return o, fmt.Errorf("--%s must be more than 0", name)
+		}
+	}
+	if o.Shard, err = parseShard(r.shard); err != nil {
+		return o, err
+	}
+	c, err := config.Load(r.configs)
+	if err != nil {
+		return o, err
+	}
+	applyRuntime(&o, c.Runtime, cmd.Flags().Changed)
+
+	var errs [4]error
+	o.BenchmarkParams, errs[0] = layParams(c.Benchmarks[b.ID], "--benchmark-params", r.benchmarkParams)
+	o.HarnessParams, errs[1] = layParams(c.Harnesses[o.Harness], "--harness-params", r.harnessParams)
+	o.ModelParams, errs[2] = layParams(nil, "--model-params", r.modelParams)
+	o.EnvParams, errs[3] = layParams(c.Environments[o.Provider], envParamsFlag, r.envParams)
+	return o, cmp.Or(errs[:]...)
+}
+
+func applyRuntime(o *engine.Options, c config.Runtime, changed func(flag string) bool) {
+	o.RecipeDirs, o.AllowEnv = slices.Concat(c.RecipeDirs, o.RecipeDirs), slices.Concat(c.AllowEnv, o.AllowEnv)
+	o.RecipeLimits, o.CacheDir = c.Limits(), c.CacheDir
+	for flag, fromConfig := range map[string]func(){
+		"results-dir":        func() { o.ResultsDir = c.ResultsDir },
+		"task-concurrency":   func() { o.Concurrency = c.TaskConcurrency },
+		"k":                  func() { o.K = c.K },
+		"max-retries":        func() { o.MaxRetries = c.MaxRetries },
+		"timeout-multiplier": func() { o.TimeoutMultiplier = c.TimeoutMultiplier },
+		"keep-environment":   func() { o.KeepEnvironment = c.KeepEnvironment },
+		"starts-per-second":  func() { o.StartsPerSecond = c.StartsPerSecond[o.Provider] },
+	} {
+		if !changed(flag) {
+			fromConfig()
+		}
+	}
+}
+
+const envParamsFlag = "--env-params"
+
+// layParams lays each use of a flag over the config's parameters.
+func layParams(params plan.Params, flag string, values []string) (plan.Params, error) {
+	for _, text := range values {
+		layer, err := config.ParseParams(flag, text)
+		if err != nil {
+			return nil, err
+		}
+		if flag != envParamsFlag {
+			params = params.Merge(layer)
+		} else if params, err = plan.EnvironmentParams(params, layer); err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
+		}
+	}
+	return params, nil
+}
+
+func parseShard(text string) (shard engine.Shard, err error) {
+	if text == "" {
+		return shard, nil
+	}
+	index, count, _ := strings.Cut(text, "/")
+	shard.Index, _ = strconv.Atoi(index)
+	shard.Count, _ = strconv.Atoi(count)
+	if shard.Index < 1 || shard.Index > shard.Count {
+		return shard, fmt.Errorf("--shard: want I/N, with I from 1 to N, such as 2/4; got %q", text)
+	}
+	return shard, nil
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galley/galley/cmd/galley/internal/progress"
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/results/report"
+)
+
+func newRunCommand() *cobra.Command {
+	var request requestFlags
+	cmd := &cobra.Command{
+		Use:   "run BENCHMARK HARNESS [MODEL]",
+		Short: "Run tasks and score them",
+		Long: `Run tasks and score them.
+
+Every task is planned and checked before any sandbox starts. The exit status is 0 whatever the agent scored, 1 if some
+attempt ended in an error, and 2 if the run was refused.`,
+		Example: `  galley run demo oracle
+  galley run swebench_verified oracle --task pallets__flask-5014
+  galley run terminal_bench_2 terminus2 MODEL --k 3 --model-base-url "$MODEL_BASE_URL" --model-api-key '${MODEL_API_KEY}'`,
+		Args: arguments(2, 3),
+	}
+	request.addTo(cmd)
+	format := addFormatFlag(cmd, report.Text, report.JSON)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		opts, err := request.options(cmd, args)
+		if err != nil {
+			return err
+		}
+		return run(cmd, opts, *format)
+	}
+	return cmd
+}
+
+func run(cmd *cobra.Command, opts engine.Options, format string) error {
+	// A closed pipe, as in "galley run | head", must not kill galley with its sandboxes running.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	display := progress.New(cmd.Context(), cmd.ErrOrStderr())
+	opts.Drivers, opts.OnEvent = drivers(), display.Event
+	summary, err := engine.Run(cmd.Context(), opts)
+	display.Close()
+	if _, refused := errors.AsType[*engine.PreflightError](err); refused {
+		return err
+	}
+	if summary == nil {
+		return failure{err}
+	}
+
+	stdout := cmd.OutOrStdout()
+	err = errors.Join(err, report.Write(stdout, summary, report.Options{Format: format, Color: progress.Color(stdout)}))
+	if summary.Errors+summary.Pending > 0 {
+		if format != report.Text {
+			stdout = cmd.ErrOrStderr()
+		}
+		fmt.Fprintf(stdout, "\nTo resume, running what is pending or was not the agent's fault:\n  %s\n",
+			resumeCommand(os.Args, summary.RunID))
+	}
+	if err != nil || summary.Errors > 0 {
+		return failure{err}
+	}
+	return nil
+}

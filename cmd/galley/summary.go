@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galley/galley/cmd/galley/internal/progress"
+	"github.com/galley/galley/engine/results"
+	"github.com/galley/galley/engine/results/report"
+)
+
+func newSummaryCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "summary RUN_DIR...",
+		Short: "Report on a run, or merge the shards of one",
+		Long: `Report on a run, or merge the shards of one.
+
+It reads the stored files alone, so it works while the run is going, and after its recipes or tasks are gone.`,
+		Example: `  galley summary results/nightly
+  galley summary results/shard-1 results/shard-2 --format html > report.html`,
+		Args: arguments(1, -1),
+	}
+	format := addFormatFlag(cmd, report.Text, report.JSON, report.Markdown, report.CSV, report.HTML)
+	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
+		summary, err := results.Summarize(dirs...)
+		if err != nil {
+			return err
+		}
+		if *format == report.CSV || *format == report.JSON { // where a reader would not see them
+			for _, warning := range summary.Warnings {
+				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(warning))
+			}
+		}
+		stdout := cmd.OutOrStdout()
+		if err := report.Write(stdout, summary, report.Options{Format: *format, Color: progress.Color(stdout)}); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+	return cmd
+}
