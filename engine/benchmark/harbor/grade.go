@@ -27,7 +27,7 @@ func (a *attempt) Grade(ctx context.Context, sandbox func() (providers.Sandbox, 
 		return benchmark.Verdict{}, err
 	}
 	g := &grading{attempt: a, sb: sb, rewards: map[string][]byte{}}
-	for _, step := range []func(context.Context) error{g.clear, g.upload, g.runTests, g.download, g.watchAfter} {
+	for _, step := range []func(context.Context) error{g.clear, g.upload, g.runTests, g.readRewards} {
 		if err := step(ctx); err != nil {
 			return benchmark.Verdict{Flags: g.flags}, plan.AsFault(err, plan.FaultVerifier)
 		}

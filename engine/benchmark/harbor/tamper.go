@@ -1,6 +1,7 @@
 package harbor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -56,11 +57,13 @@ func (g *grading) clear(ctx context.Context) error {
 	return g.keepHouse(ctx, script, "before")
 }
 
-func (g *grading) watchAfter(ctx context.Context) error {
-	if !g.watched {
-		return nil
+// readRewards watches them once more, even after a failed download: a file that keeps changing can cause one.
+func (g *grading) readRewards(ctx context.Context) error {
+	err := g.download(ctx)
+	if g.watched {
+		err = cmp.Or(g.keepHouse(ctx, "watch", "after"), err)
 	}
-	return g.keepHouse(ctx, "watch", "after")
+	return err
 }
 
 func (g *grading) keepHouse(ctx context.Context, script, when string) error {
