@@ -43,6 +43,8 @@ type Options struct {
 	// Recipes are the only ids to enable; "builtin" stands for the default built-ins.
 	Recipes      []string
 	RecipeLimits recipe.Limits
+	// Registry, if set, stands in for RecipeDirs and RecipeLimits, so that many calls share one load. It is left open.
+	Registry *recipe.Registry
 	// TimeoutMultiplier scales the timeouts of each finished plan.
 	TimeoutMultiplier float64
 

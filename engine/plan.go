@@ -67,13 +67,13 @@ type task struct {
 
 // planAll adds the faults of single tasks to refused, and returns an error only if it cannot go on.
 func (s *session) planAll(ctx context.Context, refused *problems) (*planned, error) {
-	recipes, err := recipe.Load(ctx, recipe.Options{
-		Dirs: s.RecipeDirs, Only: s.Recipes, Limits: s.RecipeLimits, Print: s.events.note,
-	})
+	recipes, err := s.loadRecipes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer recipes.Close()
+	if s.Registry == nil {
+		defer recipes.Close()
+	}
 	set, err := s.load(ctx)
 	if err != nil {
 		return nil, err
@@ -101,6 +101,13 @@ func (s *session) planAll(ctx context.Context, refused *problems) (*planned, err
 		}
 	}
 	return all, nil
+}
+
+func (s *session) loadRecipes(ctx context.Context) (*recipe.Registry, error) {
+	if s.Registry != nil {
+		return s.Registry.Only(s.Recipes)
+	}
+	return recipe.Load(ctx, recipe.Options{Dirs: s.RecipeDirs, Only: s.Recipes, Limits: s.RecipeLimits, Print: s.events.note})
 }
 
 func (s *session) planOne(ctx context.Context, recipes *recipe.Registry, entry benchmark.Entry) (*task, error) {

@@ -11,6 +11,7 @@ import (
 type Step struct {
 	Recipe  string  `json:"recipe"`
 	Outcome Outcome `json:"outcome"`
+	Builtin bool    `json:"builtin,omitempty"`
 }
 
 // Outcome is that a recipe applied, or why it did not.
@@ -26,7 +27,7 @@ const (
 )
 
 // Apply passes a draft through the recipes in order, and returns the result and a step for each recipe. The draft is
-// what [plan.NewDraft] returned for req and task.
+// what [plan.NewDraft] returned for req and task, whose maps must not change afterwards.
 //
 // The text of an error does not name the task, so that like failures can be grouped.
 func (r *Registry) Apply(ctx context.Context, req plan.Request, task plan.Task, d plan.Draft) (plan.Draft, []Step, error) {
@@ -37,7 +38,7 @@ func (r *Registry) Apply(ctx context.Context, req plan.Request, task plan.Task, 
 	input := starlib.NewInput(req, task)
 	var outside []int
 	for i, info := range r.infos {
-		steps[i] = Step{info.ID, info.outcomeAtBest(req)}
+		steps[i] = Step{info.ID, info.outcomeAtBest(req), info.Builtin}
 		if steps[i].Outcome != Applied {
 			continue
 		}
@@ -81,14 +82,14 @@ func (i Info) outcomeAtBest(req plan.Request) Outcome {
 func (r *Registry) applyOutside(
 	ctx context.Context, req plan.Request, task plan.Task, d plan.Draft, places []int, steps []Step,
 ) (plan.Draft, error) {
-	job, err := newApplyJob(req, task, d)
-	if err != nil {
-		return d, err
-	}
-	for _, i := range places {
-		job.Recipes = append(job.Recipes, i-len(r.builtins))
-	}
-	err = r.worker.use(ctx, func(p *process) error {
+	err := r.worker.use(ctx, func(p *process) error {
+		job, err := p.newApplyJob(req, task, d)
+		if err != nil {
+			return err
+		}
+		for _, i := range places {
+			job.Recipes = append(job.Recipes, i-len(r.builtins))
+		}
 		p.send(order{Apply: job})
 		for _, i := range places {
 			answer, err := p.await(r.infos[i].subject)

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/galley/galley/engine/plan"
 )
 
 const (
@@ -34,6 +36,8 @@ type process struct {
 	lastWords head
 	// running is the file whose top level the worker is in.
 	running string
+	// request is the last that it was sent.
+	request *plan.Request
 	dead    bool
 }
 

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"encoding/gob"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -36,7 +37,8 @@ type testJob struct {
 }
 
 type applyJob struct {
-	Request plan.Request
+	// Request is nil if it is the last job's.
+	Request *plan.Request
 	Task    plan.Task
 	// Writes and Applied are the work of the recipes that have run already.
 	Writes  []plan.Write
@@ -75,17 +77,23 @@ var registerTypes = sync.OnceFunc(func() {
 	gob.Register([]any{})
 })
 
-func newApplyJob(req plan.Request, task plan.Task, d plan.Draft) (*applyJob, error) {
-	req.Model.Params = nil // recipes are not shown these
-	for _, params := range []*plan.Params{&req.Benchmark.Params, &req.Harness.Params, &req.Environment.Params, &task.Metadata} {
-		if len(*params) > 0 {
-			v, err := plan.Normalize(*params)
-			if err != nil {
-				return nil, err
-			}
-			*params = v.(map[string]any)
-		}
+// newApplyJob leaves out the request if the worker has it, since it may list thousands of task ids.
+func (p *process) newApplyJob(req plan.Request, task plan.Task, d plan.Draft) (*applyJob, error) {
+	job := &applyJob{Task: task, Applied: d.Plan().Recipes}
+	job.Writes = slices.DeleteFunc(d.Writes(), func(w plan.Write) bool { return w.By != plan.ByRecipe })
+	free := []*plan.Params{&job.Task.Metadata}
+	if sent := req; p.request == nil || !reflect.DeepEqual(*p.request, req) {
+		sent.Model.Params = nil // recipes are not shown these
+		job.Request = &sent
+		free = append(free, &sent.Benchmark.Params, &sent.Harness.Params, &sent.Environment.Params)
 	}
-	writes := slices.DeleteFunc(d.Writes(), func(w plan.Write) bool { return w.By != plan.ByRecipe })
-	return &applyJob{Request: req, Task: task, Writes: writes, Applied: d.Plan().Recipes}, nil
+	for _, params := range free {
+		v, err := plan.Normalize(*params)
+		if err != nil {
+			return nil, err
+		}
+		*params = v.(map[string]any)
+	}
+	p.request = &req
+	return job, nil
 }

@@ -37,6 +37,7 @@ type worker struct {
 	limits  Limits
 	loaders []*starlib.Loader
 	recipes []*starlib.Recipe
+	request plan.Request
 	prints  int
 	covered map[starlib.Statement]bool
 }
@@ -135,7 +136,10 @@ func (w *worker) print(line string) {
 }
 
 func (w *worker) apply(job *applyJob) {
-	d, err := plan.NewDraft(job.Request, job.Task)
+	if job.Request != nil {
+		w.request = *job.Request
+	}
+	d, err := plan.NewDraft(w.request, job.Task)
 	if err == nil {
 		d, err = replay(d, job.Writes, job.Applied...)
 	}
@@ -143,7 +147,7 @@ func (w *worker) apply(job *applyJob) {
 		w.answer(answer{}, err)
 		return
 	}
-	input, known := starlib.NewInput(job.Request, job.Task), len(d.Writes())
+	input, known := starlib.NewInput(w.request, job.Task), len(d.Writes())
 	for _, i := range job.Recipes {
 		var a answer
 		if d, a.Matched, err = w.recipes[i].Run(input, d); a.Matched {
