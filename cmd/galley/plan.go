@@ -2,36 +2,52 @@ package main
 
 import (
 	"bufio"
-	"fmt"
+	"errors"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/galley/galley/cmd/galley/internal/planview"
 	"github.com/galley/galley/cmd/galley/internal/progress"
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/results/report"
 )
 
+type planOptions struct {
+	request       requestFlags
+	explain, diff bool
+	format        *string
+}
+
 func newPlanCommand() *cobra.Command {
-	var request requestFlags
+	var o planOptions
 	cmd := &cobra.Command{
-		Use:     "plan BENCHMARK [HARNESS [MODEL]]",
-		Short:   "Print the plans, and start nothing",
-		Example: `  galley plan demo --env docker --recipe-dir ./company_recipes`,
-		Args:    arguments(1, 3),
+		Use:   "plan BENCHMARK [HARNESS [MODEL]]",
+		Short: "Print the plans, and start nothing",
+		Long:  "Print each task's plan as run would carry it out. It takes run's flags, and needs no sandbox, model or credentials.",
+		Example: `  galley plan swebench_verified --env modal --task astropy__astropy-12907 --explain
+  galley plan demo --env docker --recipe-dir ./company_recipes --diff`,
+		Args: arguments(1, 3),
+		RunE: func(cmd *cobra.Command, args []string) error { return o.plan(cmd, args) },
 	}
-	request.addTo(cmd)
-	format := addFormatFlag(cmd, report.Text, report.JSON)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		opts, err := request.options(cmd, args)
-		if err != nil {
-			return err
-		}
-		return printPlans(cmd, opts, *format)
-	}
+	cmd.Flags().BoolVar(&o.explain, "explain", false, "say who set each field, what it replaced, and which recipes did not match")
+	cmd.Flags().BoolVar(&o.diff, "diff", false, "print only what the --recipe-dir packages change, with like changes grouped")
+	o.format = addFormatFlag(cmd, report.Text, report.JSON)
+	o.request.addTo(cmd)
 	return cmd
 }
 
-func printPlans(cmd *cobra.Command, opts engine.Options, format string) error {
+func (o *planOptions) plan(cmd *cobra.Command, args []string) error {
+	opts, err := o.request.options(cmd, args)
+	switch {
+	case err != nil:
+		return err
+	case o.diff && o.explain:
+		return errors.New("give either --diff, for the whole benchmark, or --explain, for each task")
+	case o.diff && len(opts.RecipeDirs) == 0:
+		return errors.New("--diff shows what a recipe package changes: name one with --recipe-dir")
+	}
 	lines := progress.Lines(cmd.ErrOrStderr())
 	opts.OnEvent = lines.Event
 	plans, err := engine.Plan(cmd.Context(), opts)
@@ -42,17 +58,33 @@ func printPlans(cmd *cobra.Command, opts engine.Options, format string) error {
 		lines.Event(engine.Event{Kind: engine.EventWarning, Message: warning.String()})
 	}
 	out := bufio.NewWriter(cmd.OutOrStdout())
-	for _, task := range plans.Tasks {
-		if format == report.JSON {
-			if err := printJSON(out, task.Plan); err != nil {
-				return err
-			}
-			continue
+	if o.diff {
+		return errors.Join(o.print(out, planview.NewDiff(plans.Tasks), true), out.Flush())
+	}
+	for i, task := range plans.Tasks {
+		var v view = planview.Bare{Plan: task.Plan}
+		if o.explain {
+			v = planview.Explain(task)
 		}
-		fmt.Fprintln(out, report.Plain(task.Plan.Task))
-		for _, leaf := range task.Plan.Leaves() {
-			fmt.Fprintln(out, report.Plain(fmt.Sprintf("  %s: %v", leaf.Field, leaf.Value)))
+		if err := o.print(out, v, i == 0); err != nil {
+			return err
 		}
 	}
 	return out.Flush()
+}
+
+// A view is its own JSON.
+type view interface{ WriteText(io.Writer) }
+
+func (o *planOptions) print(w io.Writer, v view, first bool) error {
+	if *o.format == report.JSON {
+		return printJSON(w, v)
+	}
+	var text strings.Builder
+	if !first {
+		text.WriteByte('\n')
+	}
+	v.WriteText(&text)
+	_, err := io.WriteString(w, report.Plain(text.String()))
+	return err
 }

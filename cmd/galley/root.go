@@ -21,6 +21,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(),
 		newPlanCommand(),
+		newRecipeCommand(),
 		newSummaryCommand(),
 		newListCommand(),
 		newCleanCommand(),

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/galley/galley/cmd/galley/internal/config"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/recipe"
+	"github.com/galley/galley/engine/recipetest"
+	"github.com/galley/galley/engine/results/report"
+)
+
+func newRecipeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "recipe",
+		Short: "List, write, check and test recipes",
+		Example: `  galley recipe new company_recipes
+  galley recipe test company_recipes`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return plan.Unknown("recipe command", args[0], []string{"list", "new", "check", "test"})
+			}
+			return cmd.Help()
+		},
+	}
+	cmd.AddCommand(newRecipeListCommand(), newRecipeNewCommand(), newRecipeCheckCommand(), newRecipeTestCommand())
+	return cmd
+}
+
+func newRecipeListCommand() *cobra.Command {
+	var opts recipe.Options
+	var configs []string
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the recipes, in the order in which they run",
+		Example: "  galley recipe list --recipe-dir company_recipes",
+		Args:    arguments(0, 0),
+	}
+	cmd.Flags().StringArrayVar(&opts.Dirs, "recipe-dir", nil, "a `folder` of recipes, applied after the built-ins (repeatable)")
+	cmd.Flags().StringArrayVar(&opts.Only, "recipe", nil, "show what is enabled if a run names only this `id` (repeatable)")
+	addConfigFlag(cmd, &configs)
+	format := addFormatFlag(cmd, report.Text, report.JSON)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, err := config.Load(configs)
+		if err != nil {
+			return err
+		}
+		opts.Dirs, opts.Limits = slices.Concat(c.Runtime.RecipeDirs, opts.Dirs), c.Runtime.Limits()
+		registry, err := recipe.Load(cmd.Context(), opts)
+		if err != nil {
+			return err
+		}
+		defer registry.Close()
+		if *format == report.JSON {
+			return printJSON(cmd.OutOrStdout(), registry.Recipes())
+		}
+		return printRecipes(cmd.OutOrStdout(), registry.Recipes())
+	}
+	return cmd
+}
+
+func printRecipes(w io.Writer, recipes []recipe.Info) error {
+	ids := func(ids []string) string { return cmp.Or(strings.Join(ids, ","), "all") }
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "#\tID\tBENCHMARKS\tPROVIDERS\tSOURCE\tDOC")
+	for i, r := range recipes {
+		doc, _, _ := strings.Cut(r.Doc, "\n")
+		if !r.Enabled {
+			doc = "(off unless --recipe names it) " + doc
+		}
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n",
+			i+1, r.ID, ids(r.Benchmarks), ids(r.Providers), report.Line(r.Source), report.Line(doc))
+	}
+	return table.Flush()
+}
+
+func newRecipeNewCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "new DIR",
+		Short:   "Write a working recipe package, with tests",
+		Example: "  galley recipe new company_recipes",
+		Args:    arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files, err := recipetest.New(args[0])
+			if err != nil {
+				return err
+			}
+			printPlain(cmd.OutOrStdout(), "wrote %s\n\nTest it, and see what it changes:\n  galley recipe test %s\n"+
+				"  galley plan demo --env docker --recipe-dir %[2]s --diff\n",
+				strings.Join(files, "\nwrote "), shellescape.Quote(args[0]))
+			return nil
+		},
+	}
+}
+
+// packagesToTest returns the folders named, or else the config's, or else the current one, and the config's limits.
+func packagesToTest(args, configs []string) ([]string, recipe.Limits, error) {
+	c, err := config.Load(configs)
+	if err != nil {
+		return nil, recipe.Limits{}, err
+	}
+	if len(args) == 0 {
+		args = c.Runtime.RecipeDirs
+	}
+	if len(args) == 0 {
+		args = []string{"."}
+	}
+	for _, dir := range args {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return nil, recipe.Limits{}, fmt.Errorf("%s is not a folder: name one that holds __init__.star", dir)
+		}
+	}
+	return args, c.Runtime.Limits(), nil
+}
+
+// printPlain prints text that holds a package's own words.
+func printPlain(w io.Writer, format string, args ...any) {
+	fmt.Fprint(w, report.Plain(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,220 @@
+package recipetest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/plan"
+)
+
+const (
+	caseVersion = 1
+	maxCaseFile = 1 << 20
+)
+
+// The keys that hold a case's expectation.
+const (
+	keyPlan    = "plan"
+	keyPlanHas = "plan_has"
+	keyError   = "error"
+)
+
+// A goldenCase is one YAML document.
+type goldenCase struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	Request struct {
+		Benchmark       string      `json:"benchmark"`
+		Harness         string      `json:"harness"`
+		Model           string      `json:"model"`
+		Env             string      `json:"env"`
+		BenchmarkParams plan.Params `json:"benchmark_params"`
+		HarnessParams   plan.Params `json:"harness_params"`
+		EnvParams       plan.Params `json:"env_params"`
+		Recipes         []string    `json:"recipes"`
+	} `json:"request"`
+	Task struct {
+		plan.Task
+		Path string `json:"path"`
+	} `json:"task"`
+	Plan    plan.Params `json:"plan"`
+	PlanHas plan.Params `json:"plan_has"`
+	Error   string      `json:"error"`
+
+	// expects is the key of the expectation, or "" if there is none yet.
+	expects string
+	// want is its value, normalized.
+	want any
+	// root is the document's mapping.
+	root *yaml.Node
+}
+
+// A caseError is a fault at a line of the file. Line 0 is unknown.
+type caseError struct {
+	line int
+	err  error
+}
+
+func (e *caseError) Error() string { return fmt.Sprintf("%d: %v", e.line, e.err) }
+
+// inFile gives file:line: cause.
+func inFile(file string, err error) error {
+	if at, ok := errors.AsType[*caseError](err); ok && at.line > 0 {
+		return fmt.Errorf("%s:%w", file, at)
+	} else if ok {
+		err = at.err
+	}
+	return fmt.Errorf("%s: %w", file, err)
+}
+
+// parseCases reads each document of a file, skipping empty ones.
+func parseCases(text string) ([]*goldenCase, error) {
+	var cases []*goldenCase
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && len(cases) == 0:
+			return nil, errors.New("the file holds no case")
+		case errors.Is(err, io.EOF):
+			return cases, nil
+		case err != nil:
+			return nil, yamlError(err, 0)
+		case document.Content[0].Tag == "!!null":
+			continue
+		}
+		c := &goldenCase{root: document.Content[0]}
+		if err := c.decode(); err != nil {
+			return nil, err
+		}
+		cases = append(cases, c)
+	}
+}
+
+var yamlMessage = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?(.*)`)
+
+func yamlError(err error, line int) error {
+	if parts := yamlMessage.FindStringSubmatch(err.Error()); parts != nil {
+		_, _ = fmt.Sscan(parts[1], &line) // it keeps its value if the message has none
+		err = errors.New("invalid YAML: " + parts[2])
+	}
+	return &caseError{line, err}
+}
+
+func (c *goldenCase) decode() error {
+	if c.root.Kind != yaml.MappingNode {
+		return &caseError{c.root.Line, errors.New("a case is a mapping of request, task and plan, with --- between cases")}
+	}
+	var raw any
+	if err := c.root.Decode(&raw); err != nil {
+		return yamlError(err, c.root.Line)
+	}
+	normal, err := plan.Normalize(raw)
+	if err != nil {
+		return &caseError{c.root.Line, err}
+	}
+	values, _ := normal.(map[string]any)
+	if version, _ := values["version"].(int64); version > caseVersion {
+		return c.errorAt(fmt.Errorf("the case has version %d, and this galley reads version %d: upgrade galley",
+			version, caseVersion), "version")
+	}
+	for _, key := range plan.Params(values).Ordered(plan.Path{"case"}) {
+		if err := c.decodeKey(key, values[key]); err != nil {
+			return err
+		}
+	}
+	if _, err := engine.LookupBenchmark(c.Request.Benchmark); err != nil && c.Request.Benchmark != "" {
+		return c.errorAt(err, "request", "benchmark")
+	}
+	task, _ := values["task"].(map[string]any)
+	switch {
+	case c.Request.Benchmark == "":
+		return c.errorAt(errors.New("request.benchmark is missing"), "request")
+	case c.Task.ID == "":
+		return c.errorAt(errors.New("task.id is missing"), "task")
+	case c.Task.Path != "" && len(task) > 2:
+		return c.errorAt(errors.New("a task is either inline, or an id and a path: with path, give nothing but id"), "task")
+	}
+	return nil
+}
+
+// decodeKey takes one entry at a time, and one of its entries at a time, so that a fault has a line.
+func (c *goldenCase) decodeKey(key string, value any) error {
+	if slices.Contains([]string{keyPlan, keyPlanHas, keyError}, key) {
+		if c.expects != "" {
+			return c.errorAt(fmt.Errorf("a case expects one thing, got %s and %s", c.expects, key), key)
+		}
+		c.expects, c.want = key, value
+	}
+	entries, _ := value.(map[string]any)
+	for _, inner := range plan.Params(entries).Ordered(plan.Path{key}) {
+		if err := (plan.Params{key: map[string]any{inner: entries[inner]}}).Decode(&goldenCase{}); err != nil {
+			return c.errorAt(withoutGoNames(err), key, inner)
+		}
+	}
+	if err := (plan.Params{key: value}).Decode(c); err != nil {
+		return c.errorAt(withoutGoNames(err), key)
+	}
+	if key == keyPlan || key == keyPlanHas {
+		return c.checkFields(key, nil, entries)
+	}
+	return nil
+}
+
+// withoutGoNames drops the embedded struct's name, which the JSON decoder puts in a field's path.
+func withoutGoNames(err error) error {
+	return errors.New(strings.Replace(err.Error(), "task.Task.", "task.", 1))
+}
+
+// checkFields refuses a field that no plan has, since expecting it to be unset would always pass.
+func (c *goldenCase) checkFields(key string, at plan.Path, values plan.Params) error {
+	known := plan.Keys(at)
+	if at == nil {
+		known = append(known, "task", "provider", "recipes")
+	}
+	for _, name := range values.Ordered(at) {
+		field := append(slices.Clip(at), name)
+		if known != nil && !slices.Contains(known, name) {
+			return c.errorAt(plan.Unknown("field", name, known), append([]string{key}, field...)...)
+		}
+		inner, _ := values[name].(map[string]any)
+		if err := c.checkFields(key, field, inner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *goldenCase) errorAt(err error, keys ...string) error {
+	return &caseError{c.line(keys...), err}
+}
+
+// line returns that of the innermost of the keys that the document has.
+func (c *goldenCase) line(keys ...string) int {
+	node, line := c.root, c.root.Line
+	for _, key := range keys {
+		i := keyIndex(node, key)
+		if i < 0 {
+			break
+		}
+		node, line = node.Content[i+1], node.Content[i].Line
+	}
+	return line
+}
+
+// keyIndex returns the place of a key in a mapping's content, where its value follows it, or -1.
+func keyIndex(mapping *yaml.Node, key string) int {
+	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
+}

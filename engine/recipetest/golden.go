@@ -1,0 +1,182 @@
+package recipetest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/internal/textfile"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/recipe"
+)
+
+// readCases returns a file's text and its cases.
+func readCases(file string) (string, []*goldenCase, error) {
+	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
+		return "", nil, fmt.Errorf("%s: it is not a regular file", file)
+	}
+	text, err := textfile.Read(os.DirFS(filepath.Dir(file)), filepath.Base(file), maxCaseFile)
+	if err != nil {
+		return "", nil, err
+	}
+	cases, err := parseCases(string(text))
+	if err != nil {
+		return "", nil, inFile(file, err)
+	}
+	return string(text), cases, nil
+}
+
+func (r *runner) runCases(ctx context.Context, name string) {
+	var text string
+	var cases []*goldenCase
+	file := r.path(name)
+	r.setUp(name, func() (err error) {
+		text, cases, err = readCases(file)
+		return err
+	})
+	updated := text
+	for i, c := range cases {
+		result := Result{Name: name, Source: fmt.Sprintf("%s:%d", file, c.root.Line)}
+		if c.Name != "" || len(cases) > 1 {
+			result.Name += "/" + cmp.Or(c.Name, fmt.Sprint(i+1))
+		}
+		r.test(ctx, result, func(result *Result) error {
+			got, err := r.plan(ctx, c, filepath.Dir(file))
+			want, failure := c.judge(file, got, err)
+			if failure == nil || !r.Update || want == nil || ctx.Err() != nil {
+				return failure
+			}
+			rewritten, err := rewrite(updated, i, want)
+			if err != nil {
+				return fmt.Errorf("%w\n%s: cannot update the case: %w", failure, result.Source, err)
+			}
+			updated, result.Updated = rewritten, true
+			return nil
+		})
+	}
+	if updated != text {
+		r.setUp(name, func() error { return replaceFile(file, updated) })
+	}
+}
+
+// plan runs a case through the whole chain. A task's path is taken from dir.
+func (r *runner) plan(ctx context.Context, c *goldenCase, dir string) (*engine.PlannedTask, error) {
+	q := c.Request
+	opts := engine.Options{
+		Benchmark: q.Benchmark, Harness: q.Harness, Model: q.Model, Provider: q.Env,
+		BenchmarkParams: q.BenchmarkParams, HarnessParams: q.HarnessParams, EnvParams: q.EnvParams,
+		Registry: r.registry, Recipes: q.Recipes,
+	}
+	switch opts.Tasks, opts.Path = []string{c.Task.ID}, c.Task.Path; {
+	case opts.Path == "":
+		opts.InlineTasks = []plan.Task{c.Task.Task}
+	case !filepath.IsAbs(opts.Path):
+		opts.Path = filepath.Join(dir, opts.Path)
+	}
+	plans, err := engine.Plan(ctx, opts)
+	if refused, ok := errors.AsType[*engine.PreflightError](err); ok {
+		return nil, refusal{refused}
+	} else if err != nil {
+		return nil, err
+	}
+	if len(plans.Tasks) != 1 {
+		return nil, fmt.Errorf("task.id matches %d tasks, want one", len(plans.Tasks))
+	}
+	return &plans.Tasks[0], nil
+}
+
+// refusal leaves out the task's id, which an expected error might otherwise match by chance.
+type refusal struct{ *engine.PreflightError }
+
+func (r refusal) Error() string {
+	var messages []string
+	for _, p := range r.Problems {
+		messages = append(messages, p.Message)
+	}
+	return strings.Join(messages, "\n")
+}
+
+var position = regexp.MustCompile(`^.*?:\d+(:\d+)?: `)
+
+// judge returns the case's failure, if any, and the expectation that would end it. That is nil where a plan has
+// become an error or an error a plan, which is for the author to accept.
+func (c *goldenCase) judge(file string, got *engine.PlannedTask, planErr error) (want any, _ error) {
+	failf := func(format string, args ...any) error {
+		return inFile(file, c.errorAt(fmt.Errorf(format, args...), c.expects))
+	}
+	switch {
+	case c.expects != keyError && planErr != nil:
+		return nil, failf("want a plan, got an error:\n%w", planErr)
+	case c.expects == keyError && planErr == nil:
+		return nil, failf("want an error with %q, got a plan", c.Error)
+	case c.expects == keyError && c.Error != "" && strings.Contains(planErr.Error(), c.Error):
+		return nil, nil
+	case c.expects == keyError:
+		if first, _, _ := strings.Cut(planErr.Error(), "\n"); !errors.Is(planErr, recipe.ErrLimit) {
+			want = position.ReplaceAllString(first, "")
+		}
+		return want, failf("want an error with %q, got:\n%w", c.Error, planErr)
+	}
+
+	values := map[string]any(got.Plan.Values())
+	expected, _ := c.want.(map[string]any)
+	if len(expected) == 0 {
+		return values, failf("the case expects nothing: give plan, plan_has or error, or have --update write the plan")
+	}
+	if c.expects == keyPlanHas {
+		values = pick(nil, values, expected)
+	}
+	var lines []string
+	for _, change := range plan.Diff(expected, values) {
+		if change.New == nil && meansUnset(change.Field, change.Old) {
+			continue
+		}
+		at := c.line(append([]string{c.expects}, change.Field...)...)
+		lines = append(lines, fmt.Sprintf("%s:%d: %s\n    want %s\n    got  %s%s",
+			file, at, change.Field, plan.Show(change.Old), plan.Show(change.New), author(got.Writes, change.Field)))
+	}
+	if lines == nil {
+		return nil, nil
+	}
+	return values, errors.New(strings.Join(lines, "\n"))
+}
+
+// pick returns the values at the keys that like has. An empty mapping there stands for all that is under its key.
+func pick(at plan.Path, values, like map[string]any) map[string]any {
+	picked := map[string]any{}
+	for key, want := range like {
+		field := append(slices.Clip(at), key)
+		got, gotMap := values[key].(map[string]any)
+		if inner, _ := want.(map[string]any); len(inner) > 0 && (gotMap || values[key] == nil) {
+			picked[key] = pick(field, got, inner)
+		} else if picked[key] = values[key]; values[key] == nil && meansUnset(field, want) {
+			picked[key] = want
+		}
+	}
+	return picked
+}
+
+// meansUnset reports whether v is one of the ways to write that a field is unset. In a map such as env, "" is a value.
+func meansUnset(field plan.Path, v any) bool {
+	r := reflect.ValueOf(v)
+	isZero := v == "" || v == int64(0) || (r.Kind() == reflect.Slice || r.Kind() == reflect.Map) && r.Len() == 0
+	return v == nil || isZero && plan.Keys(field[:len(field)-1]) != nil
+}
+
+// author says who last wrote a field.
+func author(writes []plan.Write, field plan.Path) string {
+	for _, w := range slices.Backward(writes) {
+		if !w.Overruled && slices.Equal(w.Field, field) {
+			return "\n    from " + w.String()
+		}
+	}
+	return ""
+}

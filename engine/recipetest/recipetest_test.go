@@ -1,0 +1,226 @@
+package recipetest
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/engine/recipe"
+)
+
+const source = `def _apply(plan, req, task):
+    if task.id == "refused":
+        fail("not this one")
+    if task.id == "greedy":
+        list(range(1000000000))
+    return plan.set(image = "m/a:1", resources = {"cpu": 2, "gpu_types": None})
+
+RECIPE_CLASSES = [recipe(id = "r", benchmarks = ["demo"], apply = _apply)]
+`
+
+const head = "request: {benchmark: demo, env: docker}\ntask: {id: a}\n"
+
+// writePackage makes a package with one recipe and these files, given as pairs of name and text.
+func writePackage(t *testing.T, files ...string) string {
+	dir := t.TempDir()
+	files = append([]string{"__init__.star", source}, files...)
+	for i := 0; i < len(files); i += 2 {
+		name := filepath.Join(dir, files[i])
+		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		require.NoError(t, os.WriteFile(name, []byte(files[i+1]), 0o644))
+	}
+	return dir
+}
+
+func run(t *testing.T, dir string, opts Options) Report {
+	report, err := Run(t.Context(), dir, opts)
+	require.NoError(t, err)
+	return report
+}
+
+func read(t testing.TB, path ...string) string {
+	text, err := os.ReadFile(filepath.Join(path...))
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestVersion1CasesPassHoweverTheyAreSaved(t *testing.T) {
+	text := read(t, "testdata/v1.yaml")
+	report := Test(t, writePackage(t,
+		"tests/v1.yaml", text,
+		"tests/windows.yml", "\ufeff"+strings.ReplaceAll("---\n"+text+"\n---\n", "\n", "\r\n"),
+		"tests/data/rows.jsonl", `{"instance_id": "acme__web-12", "image": "acme/row:1"}`,
+		"tests/data/docker-compose.yaml", "services: {}",
+	), Options{})
+	assert.Len(t, report.Results, 6)
+}
+
+func TestACaseFails(t *testing.T) {
+	refused := strings.Replace(head, "id: a", "id: refused", 1)
+	for text, want := range map[string]string{
+		head + "plan_has:\n  image: b\n":         "a.yaml:4: image\n    want \"b\"\n    got  \"m/a:1\"\n    from recipe r (",
+		head + "plan_has: {resources: null}":     "a.yaml:3: resources.cpu\n    want unset\n    got  2",
+		head + "plan_has: {resources: {}}":       "resources.cpu\n    want unset",
+		head + "plan_has: {resources: {cpu: 0}}": "want 0\n    got  2",
+		head + "plan_has: {env: {A: b}}":         "env.A\n    want \"b\"\n    got  unset",
+		head + "plan_has: {env: {A: ''}}":        "env.A\n    want \"\"\n    got  unset",
+		head + "plan_has: {recipes: [r]}":        `got  ["demo","r"]`,
+		head + "plan: {image: 'm/a:1'}":          "a.yaml:3: task\n    want unset",
+		head + "plan_has: {}":                    "the case expects nothing",
+		head:                                     "a.yaml:1: the case expects nothing",
+		head + "error: nope":                     `a.yaml:3: want an error with "nope", got a plan`,
+		refused + "error: refused":               `want an error with "refused", got:`,
+		refused + "error: ''":                    `want an error with "", got:`,
+		refused + "plan_has: {image: a}":         "want a plan, got an error:\n",
+
+		"":                                      "a.yaml: the file holds no case",
+		"- a":                                   "a.yaml:1: a case is a mapping",
+		head + "\tplan: 1":                      "a.yaml:3: invalid YAML: found character",
+		head + "task: {id: b}":                  `a.yaml:3: invalid YAML: mapping key "task" already defined`,
+		head + "version: 2\nnew_key: 1":         "a.yaml:3: the case has version 2, and this galley reads version 1",
+		head + "plan_hs: {}":                    `a.yaml:3: unknown key "plan_hs" (did you mean "plan_has"?)`,
+		head + "plan_has:\n  imgae: null":       `a.yaml:4: unknown field "imgae" (did you mean "image"?)`,
+		head + "plan: {}\nerror: x":             "a case expects one thing",
+		"task: {id: a}":                         "request.benchmark is missing",
+		"request:\n  benchmark: demo\n  evn: a": `a.yaml:3: request: unknown key "evn"`,
+		"task:\n  id: 12":                       "a.yaml:2: task.id: want a string, got number",
+		"request: {benchmark: demo}\ntask: {}":  "a.yaml:2: task.id is missing",
+		strings.Repeat("# padding\n", 200_000):  "larger than the limit",
+
+		"request: {benchmark: demo}\ntask: {id: a, path: b, user: c}": "either inline, or an id and a path",
+		"request: {benchmark: deno}\ntask: {id: a}\nerror: benchmark": `a.yaml:1: unknown benchmark "deno"`,
+	} {
+		report := run(t, writePackage(t, "tests/a.yaml", text), Options{})
+		require.Len(t, report.Results, 1)
+		assert.Contains(t, report.Results[0].Failure, want, "for:\n%.200s", text)
+	}
+}
+
+func TestUpdateTouchesOnlyTheExpectations(t *testing.T) {
+	const before = `# About the file.
+
+name:    spaced   # out
+` + head + `
+# About the expectation.
+plan_has:  # on the key
+  # About the image.
+  image: old  # was wrong
+  user: root
+  recipes:
+    - demo  # built in
+  resources: {cpu: 1}
+  platform: ""
+
+# After it.
+---
+plan:
+  task: "a"
+  workdir: /gone  # on a field that goes
+` + head + `---
+request: {benchmark: demo, env: docker}
+task: {id: refused}
+error: stale  # why
+`
+	const after = `# About the file.
+
+name:    spaced   # out
+` + head + `
+# About the expectation.
+plan_has: # on the key
+  # About the image.
+  image: m/a:1 # was wrong
+  user: null
+  # built in
+  recipes: [demo, r]
+  resources: {cpu: 2}
+  platform: ""
+
+# After it.
+---
+# on a field that goes
+plan:
+  task: "a"
+  provider: docker
+  image: m/a:1
+  resources:
+    cpu: 2
+  timeouts:
+    setup_s: 600
+  network:
+    mode: public
+  recipes: [demo, r]
+` + head + `---
+request: {benchmark: demo, env: docker}
+task: {id: refused}
+error: 'recipe "r": not this one' # why
+`
+	for _, lineEnd := range []string{"\n", "\r\n"} {
+		dir := writePackage(t, "tests/a.yaml", strings.ReplaceAll(before, "\n", lineEnd))
+		Test(t, dir, Options{Update: true})
+		assert.Equal(t, strings.ReplaceAll(after, "\n", lineEnd), read(t, dir, "tests/a.yaml"))
+		Test(t, dir, Options{})
+	}
+}
+
+func TestUpdateLeavesAloneWhatItCannotSafelyChange(t *testing.T) {
+	for text, want := range map[string]string{
+		head + "error: nope": "got a plan",
+		"request: {benchmark: demo}\ntask: {id: refused}\nplan_has: {image: a}":    "got an error",
+		`{"request": {"benchmark": "demo", "env": "docker"}, "task": {"id": "a"}}`: "cannot update the case",
+		head + "plan_has: {image: &x old}\nname: *x\n":                             "cannot update the case",
+	} {
+		dir := writePackage(t, "tests/a.yaml", text)
+		assert.Contains(t, run(t, dir, Options{Update: true}).Results[0].Failure, want)
+		assert.Equal(t, text, read(t, dir, "tests/a.yaml"))
+	}
+}
+
+func TestTestsGoOnAfterOneKillsTheWorker(t *testing.T) {
+	dir := writePackage(t,
+		"a_test.star", "def test_greedy():\n    list(range(1000000000))\ndef test_fine():\n    print('hi')",
+		"tests/a.yaml", "request: {benchmark: demo}\ntask: {id: greedy}\nplan_has: {image: a}\n---\n"+head+"plan_has: {image: 'm/a:1'}",
+	)
+	report := run(t, dir, Options{Cover: true})
+	require.Len(t, report.Results, 4)
+	assert.Contains(t, report.Results[0].Failure, "a_test.star: test_greedy ran out of memory")
+	assert.Equal(t, []string{dir + "/a_test.star:4: hi"}, report.Results[1].Output)
+	assert.Contains(t, report.Results[2].Failure, `recipe "r" ran out of memory`)
+	assert.Equal(t, 2, report.Failed())
+	assert.Equal(t, []recipe.Coverage{{File: dir + "/__init__.star", Lines: 7, Missed: []int{3, 5}}}, report.Coverage)
+}
+
+func TestFindingNoTestIsAFailure(t *testing.T) {
+	assert.Contains(t, run(t, writePackage(t), Options{}).Results[0].Failure, "no tests found")
+	assert.Contains(t, run(t, writePackage(t, "a_test.star", "def tset_a(): pass"), Options{}).Results[0].Failure, "no tests found")
+	dir := writePackage(t, "a_test.star", "def test_a(): pass")
+	assert.Contains(t, run(t, dir, Options{Run: regexp.MustCompile("zzz")}).Results[0].Failure, `no test's name matches "zzz"`)
+}
+
+// Any text is refused with a message or gives cases, and an update that succeeds keeps every case's inputs.
+func FuzzCases(f *testing.F) {
+	f.Add(read(f, "testdata/v1.yaml"))
+	f.Add(head + "plan: # a\n  image: [b] # c\n...\n")
+	f.Add("a: &a [1]\n? [*a]\n: *a\n<<: {name: x}")
+	want := map[string]any{"image": "a", "resources": map[string]any{"cpu": int64(1)}, "recipes": []any{"r"}}
+	f.Fuzz(func(t *testing.T, text string) {
+		cases, err := parseCases(text)
+		if err != nil {
+			require.NotEmpty(t, inFile("a.yaml", err).Error())
+			return
+		}
+		for i, c := range cases {
+			require.NotEmpty(t, c.Request.Benchmark)
+			if updated, err := rewrite(text, i, want); err == nil {
+				after, err := parseCases(updated)
+				require.NoError(t, err)
+				require.Equal(t, c.Task, after[i].Task)
+				require.Equal(t, want, after[i].want)
+			}
+		}
+	})
+}

@@ -1,0 +1,15 @@
+version: 1
+request: {benchmark: gdpval_ac, benchmark_params: {workspace_root: /office/}}
+task: {id: report}
+plan:
+  task: report
+  provider: docker
+  image: ailabdocker/ac-gdpval:v0.1
+  workdir: /office
+  workspace:
+    root: /office
+  timeouts:
+    setup_s: 600
+  network:
+    mode: public
+  recipes: [gdpval_ac_docker]
