@@ -40,7 +40,7 @@ func (a *attempt) Grade(ctx context.Context, sandbox func() (providers.Sandbox, 
 ) (benchmark.Verdict, error) {
 	switch {
 	case a.judge == nil:
-		return benchmark.Verdict{Ungraded: true, Reason: "no judge_model was given", Detail: a.detail()}, nil
+		return benchmark.Verdict{Ungraded: true, Reason: judge.Missing, Detail: a.detail()}, nil
 	case len(a.delivered) == 0:
 		return benchmark.Verdict{Reason: "no deliverables"}, nil
 	}

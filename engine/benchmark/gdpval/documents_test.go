@@ -7,7 +7,6 @@ import (
 	"os"
 	"testing"
 	"testing/fstest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,7 +25,7 @@ func TestDocumentsBecomeText(t *testing.T) {
 	provider, err := docker.Driver.Open(t.Context(), nil)
 	require.NoError(t, err)
 	defer provider.Close()
-	sb, err := provider.Start(t.Context(), providers.Spec{Plan: plan.Plan{Source: plan.Source{Image: testenv.Debian}}, Lifetime: time.Hour})
+	sb, err := provider.Start(t.Context(), providers.Spec{Plan: plan.Plan{Source: plan.Source{Image: testenv.Debian}}})
 	require.NoError(t, err)
 	defer sb.Close(context.Background())
 
@@ -58,7 +57,9 @@ func TestDocumentsBecomeText(t *testing.T) {
 	_, err = extract(t.Context(), sb, memo)
 	require.ErrorContains(t, err, "the verifier's image needs pdftotext or Python's pypdf", "which is not the agent's fault")
 
-	site, err := sandboxio.Run(t.Context(), sb, providers.Command{Script: `python3 -c 'import site; print(site.getsitepackages()[0], end="")'`})
+	site, err := sandboxio.Run(t.Context(), sb, providers.Command{
+		Script: `python3 -c 'import site; print(site.getsitepackages()[0], end="")'`,
+	})
 	require.NoError(t, err)
 	pypdf := testenv.Need(t, "GALLEY_TEST_PYPDF", "a folder that holds Python's pypdf")
 	require.NoError(t, sandboxio.Put(t.Context(), sb, sandboxio.Into(site, os.DirFS(pypdf))))

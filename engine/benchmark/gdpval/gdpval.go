@@ -61,6 +61,9 @@ func load(ctx context.Context, req benchmark.Request) (benchmark.Set, error) {
 	revision, err := data.read(ctx, req.Path, p.Split, func(row rows.Row) error {
 		t := &task{data: data, judge: j, window: p.Window, place: row.Place}
 		entry := t.load(row)
+		if entry.Err == nil && j == nil {
+			entry.Warnings = []string{judge.Missing}
+		}
 		if first, taken := places[entry.ID]; taken {
 			entry = benchmark.Entry{ID: row.Place, Err: row.Errorf("the task_id %q is also that of %s", entry.ID, first)}
 		}

@@ -84,7 +84,8 @@ func TestNoDeliverablesFailWithNoJudgement(t *testing.T) {
 
 func TestAJudgeThatRamblesIsAnError(t *testing.T) {
 	t.Parallel()
-	attempt := run(t, "oracle", "seven", fakemodel.Start(t, fakemodel.Sequence(fakemodel.Reply{Text: "Fine, " + fakemodel.Key})))
+	judge := fakemodel.Start(t, fakemodel.Sequence(fakemodel.Reply{Text: "Fine, " + fakemodel.Key}))
+	attempt := run(t, "oracle", "seven", judge)
 	require.Equal(t, results.Errored, attempt.Status)
 	assert.Equal(t, plan.FaultVerifier, attempt.Error.Kind)
 	assert.Contains(t, attempt.Error.Message, "the last was: Fine, [redacted]")

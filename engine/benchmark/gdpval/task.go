@@ -96,7 +96,7 @@ func (t *task) solution(dir string) benchmark.Solution {
 		}
 	}
 	if len(files) == 0 || len(files) < len(t.expected) {
-		return benchmark.Solution{Err: errors.New("the expert's work is not here: give --path a copy that has deliverable_files")}
+		return benchmark.Solution{Err: errors.New("the expert's work needs a --path that has deliverable_files")}
 	}
 	script := "#!/bin/sh\ncp -R /solution/work/. " + shellescape.Quote(dir) + "\n"
 	return benchmark.Solution{Archive: sandboxio.Archive(

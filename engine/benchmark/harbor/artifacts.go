@@ -35,7 +35,7 @@ func (a *attempt) Collect(ctx context.Context, sb providers.Sandbox, work *bench
 		if failure, err := hook.run(ctx, sb); err != nil {
 			return err
 		} else if failure != "" {
-			work.Flags = append(work.Flags, benchmark.Flag{Kind: "collect_failed", Message: "a collect command gave " + failure})
+			work.Flags = append(work.Flags, benchmark.Flag{Kind: "collect_failed", Message: failure})
 		}
 	}
 	artifacts := a.artifacts
@@ -92,7 +92,8 @@ func (a *attempt) save(ctx context.Context, sb providers.Sandbox, item artifact,
 		}
 		_, inside, _ := strings.Cut(name, "/")
 		// The verifier's own folders take nothing from the agent, however wide the artifact.
-		if file := path.Join(source, inside); carry != nil && !under(file, "/logs/verifier") && !under(file, "/"+a.layout.tests) {
+		file := path.Join(source, inside)
+		if carry != nil && !under(file, "/logs/verifier") && !under(file, "/"+a.layout.tests) {
 			copied := &tar.Header{Name: file[1:], Mode: header.Mode & 0o777, Size: header.Size, ModTime: header.ModTime}
 			if err := carry.WriteHeader(copied); err != nil {
 				return err

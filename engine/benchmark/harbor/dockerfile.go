@@ -41,7 +41,7 @@ var (
 // finalWorkdir returns the directory in which a Dockerfile's image starts, or "" if only the base image or the value
 // of a variable could tell.
 func finalWorkdir(text string) string {
-	text = comment.ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), "")
+	text = comment.ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "")
 	stages := map[string]string{}
 	var stage, workdir string
 	var open []string // the heredocs that have begun and not ended

@@ -93,6 +93,7 @@ func TestSettingsBecomeFacts(t *testing.T) {
 	for name, save := range map[string]func(string) string{
 		"clean":   func(s string) string { return s },
 		"windows": func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") },
+		"old mac": func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
 		"spaced":  func(s string) string { return "\n\n" + strings.ReplaceAll(s, "\n", " \n\n") },
 	} {
 		entry := loadOne(t, map[string]string{
@@ -143,6 +144,7 @@ func TestFaultsGiveTheirLine(t *testing.T) {
 		{"[metadata]\nby = 'Ren\xe9e'", "task.toml:2: not UTF-8 text"},
 		{"a = " + strings.Repeat("[", 50) + strings.Repeat("]", 50), "task.toml:1: a: nested more than 32 deep"},
 		{strings.Repeat("#", 2<<20), "task.toml is larger than the limit of 1MiB"},
+		{"artifacts = [" + strings.Repeat("'/a',", 20_000) + "]", "more than the limit of 10000 settings"},
 		{strings.Repeat("a = 1\n", 20_000), "task.toml holds more than the limit of 10000 settings"},
 	} {
 		assert.ErrorContains(t, loadOne(t, map[string]string{"task.toml": tt.toml}).Err, tt.want)
@@ -156,6 +158,9 @@ func TestMisspeltKeysDrawWarnings(t *testing.T) {
 	assert.Contains(t, entry.Warnings[0], `task.toml:3: ignoring the unknown key verifer (did you mean "verifier"?)`)
 	assert.Contains(t, entry.Warnings[1],
 		`task.toml:2: ignoring the unknown key environment.memroy_mb (did you mean "memory_mb"?)`)
+
+	entry = loadOne(t, map[string]string{"task.toml": "environment.image = 'a'"})
+	assert.Contains(t, strings.Join(entry.Warnings, ""), `(did you mean "docker_image"?)`)
 }
 
 func TestUnsupportedFeaturesAreNamed(t *testing.T) {
@@ -190,8 +195,9 @@ func TestNoTaskDropsOut(t *testing.T) {
 		}
 		return got
 	}
-	assert.Equal(t, []string{"a b é true", "broken false", "linked true", "lost false", "moved false", "x/same true", "two false"},
-		loads(Harbor, "."))
+	assert.Equal(t, []string{
+		"a b é true", "broken false", "linked true", "lost false", "moved false", "x/same true", "two false",
+	}, loads(Harbor, "."))
 	assert.Equal(t, []string{"two true"}, loads(TerminalBench2, "tasks/two/task.toml"))
 
 	_, err := Harbor.Load(t.Context(), benchmark.Request{Path: filepath.Join(dir, "tasks/docs")})

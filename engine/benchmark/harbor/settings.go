@@ -210,7 +210,9 @@ func (t *task) readArtifacts(top *taskfile.Table) []artifact {
 	var artifacts []artifact
 	for _, table := range top.Tables("artifacts", "source") {
 		t.refuseService(table)
-		a := artifact{source: table.Required("source"), destination: table.String("destination"), exclude: table.Strings("exclude")}
+		a := artifact{
+			source: table.Required("source"), destination: table.String("destination"), exclude: table.Strings("exclude"),
+		}
 		if slices.Contains(strings.Split(a.source, "/"), "..") || path.Clean(a.source) == "/" {
 			table.Failf("source", "%.200q must not be / or hold ..", a.source)
 		}

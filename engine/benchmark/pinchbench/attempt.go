@@ -88,7 +88,7 @@ func (a *attempt) grade(ctx context.Context, sandbox func() (providers.Sandbox, 
 	switch {
 	case a.grading == automated:
 	case a.judge == nil:
-		return benchmark.Verdict{Ungraded: true, Reason: "no judge_model was given", Detail: verdict.Detail}, nil
+		return benchmark.Verdict{Ungraded: true, Reason: judge.Missing, Detail: verdict.Detail}, nil
 	default:
 		opinion, err := a.askJudge(ctx, transcript, log)
 		if err != nil {

@@ -69,6 +69,9 @@ func load(ctx context.Context, req benchmark.Request) (benchmark.Set, error) {
 	for _, file := range files {
 		t := &task{folder: folder, file: file, judge: j}
 		entry := t.load(max(600, 2*p.Timeout))
+		if entry.Err == nil && t.grading != automated && j == nil {
+			entry.Warnings = append(entry.Warnings, judge.Missing)
+		}
 		if owner, taken := owners[entry.ID]; taken {
 			entry = benchmark.Entry{ID: file, Err: fmt.Errorf("%s: the id %q is also that of %s: change one",
 				folder.Name(file), entry.ID, owner)}

@@ -145,7 +145,7 @@ func TestSuites(t *testing.T) {
 }
 
 func TestRealTasksLoad(t *testing.T) {
-	set, err := load(t.Context(), benchmark.Request{Path: testenv.Data(t, "pinchbench")})
+	set, err := load(t.Context(), benchmark.Request{Path: testenv.Data(t, "pinchbench"), Params: plan.Params{"judge_model": "m"}})
 	require.NoError(t, err)
 	require.NotEmpty(t, set.Entries)
 	for _, entry := range set.Entries {

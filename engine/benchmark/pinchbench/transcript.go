@@ -107,7 +107,8 @@ func convert(atif []byte) ([]event, error) {
 		events.add(message{Role: role, Content: content})
 		for _, result := range step.Observation.Results {
 			events.add(message{
-				Role: "toolResult", Content: text(string(result.Content)), ToolCallID: result.CallID, ToolName: tools[result.CallID],
+				Role: "toolResult", Content: text(string(result.Content)),
+				ToolCallID: result.CallID, ToolName: tools[result.CallID],
 			})
 		}
 	}

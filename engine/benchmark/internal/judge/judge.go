@@ -17,6 +17,9 @@ import (
 	"github.com/galley/galley/engine/plan"
 )
 
+// Missing is the warning for a task that needs a judge and has none, and the reason why its attempts are ungraded.
+const Missing = "no score without the benchmark parameter judge_model"
+
 // Params are the benchmark parameters that choose a judge.
 type Params struct {
 	// Model is a model's id, or an object with id, base_url, api_key and params.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/galley/galley/engine/plan"
 )
@@ -76,13 +77,21 @@ func (t *Table) Warnings() []string {
 				continue
 			}
 			warning := fmt.Sprintf("%s: ignoring the unknown key %.200s", table.Place(key), table.at(key))
-			if near := plan.Nearest(key, table.asked); near != "" {
+			if near := nearest(key, table.asked); near != "" {
 				warning += fmt.Sprintf(" (did you mean %q?)", near)
 			}
 			warnings = append(warnings, warning)
 		}
 	}
 	return warnings
+}
+
+// nearest also knows that image is short for docker_image.
+func nearest(key string, known []string) string {
+	if i := slices.IndexFunc(known, func(k string) bool { return strings.HasSuffix(k, "_"+key) }); i >= 0 {
+		return known[i]
+	}
+	return plan.Nearest(key, known)
 }
 
 // Keys returns the keys that the table has, sorted.

@@ -84,7 +84,7 @@ func (f Folder) Text(file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, number := strings.ReplaceAll(string(data), "\r\n", "\n"), 0
+	text, number := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), 0
 	for line := range strings.Lines(text) {
 		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			return "", fmt.Errorf("%s:%d: not UTF-8 text (save the file as UTF-8)", f.Name(file), number)

@@ -13,7 +13,7 @@ import (
 	"github.com/galley/galley/engine/plan"
 )
 
-// maxValues bounds the lines of TOML and the values of YAML, whose decoders compare each key with all before it.
+// maxValues bounds a file's keys and the items of its lists, since decoders compare each key with all before it.
 const maxValues = 10_000
 
 // TOML reads a TOML file.
@@ -22,7 +22,7 @@ func (f Folder) TOML(file string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.Count(text, "=")+strings.Count(text, "[") > maxValues {
+	if strings.Count(text, "=")+strings.Count(text, "[")+strings.Count(text, ",") > maxValues {
 		return nil, fmt.Errorf("%s holds more than the limit of %d settings", f.Name(file), maxValues)
 	}
 	var decoded map[string]any

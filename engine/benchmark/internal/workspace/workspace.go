@@ -62,7 +62,8 @@ func Content(dir string, files []File) sandboxio.Content {
 		}
 		slices.Sort(folders)
 		for _, folder := range slices.Compact(folders) {
-			if err := tw.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: folder, Mode: 0o777, ModTime: time.Now()}); err != nil {
+			header := &tar.Header{Typeflag: tar.TypeDir, Name: folder, Mode: 0o777, ModTime: time.Now()}
+			if err := tw.WriteHeader(header); err != nil {
 				return err
 			}
 		}
