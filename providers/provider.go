@@ -115,7 +115,7 @@ type Command struct {
 	// NoProfile leaves out the variables that the image's .bashrc exports, which commands of the plan's user
 	// otherwise have. They are read once, at the start.
 	NoProfile bool
-	// Stdin is empty if nil.
+	// Stdin is empty if nil. It cannot answer the command: a provider may read all of it before the command starts.
 	Stdin io.Reader
 	// Stdout and Stderr get the exact bytes, as they come. If Stderr is nil, both go to Stdout as one ordered stream.
 	// A writer's error ends the command.

@@ -1,5 +1,6 @@
 # Finds the processes that galley's commands started. It uses builtins alone, as the sandbox may be unable to fork.
-# The caller sets marker, the start of the entry that their environment holds, and spared, the image's own sessions.
+# The caller sets marker, the start of the entry that their environment holds, carrier, the same for the driver's own
+# processes, and spared, the image's own sessions.
 
 # Sets pid, state, parent and session for the process at $dir. Its name may hold anything, even a new line.
 read_stat() {
@@ -10,19 +11,24 @@ read_stat() {
 	[ -n "$session" ]
 }
 
-is_marked() {
+environment_holds() {
 	{
 		while IFS= read -r line || [ -n "$line" ]; do
-			case $line in *"$marker"*) return 0 ;; esac
+			case $line in *"$1"*) return 0 ;; esac
 		done <"$dir/environ"
 	} 2>/dev/null
 	return 1
 }
 
+is_marked() { environment_holds "$marker"; }
+
+# One of the driver's own, which carry a command's streams where the service has none. No other user can pass for one.
+is_carrier() { [ -O "$dir" ] && environment_holds "$carrier"; }
+
 has() { case " $1 " in *" $2 "*) return 0 ;; esac; return 1; }
 
 # Any process outside the image's sessions, wherever it hid.
-of_any_command() { ! has "$spared" "$session" || is_marked; }
+of_any_command() { { ! has "$spared" "$session" || is_marked; } && ! is_carrier; }
 
 # A process that has the marker, or is the child or shares the session of one that was found.
 of_one_command() { has "$found" "$parent" || has "$sessions" "$session" || is_marked; }

@@ -40,6 +40,9 @@ func KeepAlive() []string {
 	return []string{"/bin/sh", "-c", "PATH=$PATH:/usr/bin:/bin; while :; do sleep 2147483647 & wait; done"}
 }
 
+// Carrier is the variable that marks a process of the driver's own, which is not counted or killed with the commands'.
+const Carrier = "GALLEY_CARRIER"
+
 //go:embed processes.sh
 var processesScript string
 
@@ -87,8 +90,8 @@ func (s *Sandbox) killCommand(ctx context.Context, tag, user string) error {
 }
 
 func (s *Sandbox) scan(ctx context.Context, user, tag, call string) (string, error) {
-	return s.housekeep(ctx, user, fmt.Sprintf("marker=%s=%s spared=%s\n%s\n%s",
-		shell.Marker, tag, shellescape.Quote(s.spared), processesScript, call))
+	return s.housekeep(ctx, user, fmt.Sprintf("marker=%s=%s carrier=%s= spared=%s\n%s\n%s",
+		shell.Marker, tag, Carrier, shellescape.Quote(s.spared), processesScript, call))
 }
 
 // housekeep runs a short script of our own, with no wrapper and so with no process but its shell.
