@@ -19,6 +19,7 @@ func daytonaInfo() Info {
 		Params: []Param{
 			{"target", "the region (default: DAYTONA_TARGET, or the organisation's)"},
 			{"labels", "more labels for each sandbox, as an object of strings"},
+			{"calls_per_minute", "the most API calls that the run makes in a minute (default: 10000, the lowest tier's limit)"},
 		},
 		check: checkDaytona,
 	}
@@ -26,8 +27,8 @@ func daytonaInfo() Info {
 
 func checkDaytona(spec Spec, f *Findings) {
 	p := spec.Plan
-	var params settings.Daytona
-	if err := p.ProviderParams.Decode(&params); err != nil {
+	params, err := settings.ReadDaytona(p.ProviderParams)
+	if err != nil {
 		f.refuse("provider_params: %v", err)
 	}
 	checkHosted("daytona", p, params.Labels, f)

@@ -49,6 +49,7 @@ func TestHostedServicesCheckPlans(t *testing.T) {
 		{"daytona", allow("10.0.0.1", "a.example"), "not both", tiers},
 		{"daytona", allow("2001:db8::1"), "IPv6", tiers},
 		{"daytona", given("target", 1), "target: want a string", ""},
+		{"daytona", given("calls_per_minute", 0), "want at least 60", ""},
 		{"daytona", given("labels", map[string]any{"galley.run": "x"}), "kept for galley", ""},
 		{"daytona", plan.Plan{Platform: "linux/arm64"}, "only linux/amd64", ""},
 

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -10,8 +11,19 @@ import (
 
 // Daytona holds the parameters of the provider daytona.
 type Daytona struct {
-	Target string            `json:"target"`
-	Labels map[string]string `json:"labels"`
+	Target         string            `json:"target"`
+	Labels         map[string]string `json:"labels"`
+	CallsPerMinute int               `json:"calls_per_minute"`
+}
+
+// ReadDaytona decodes the parameters and fills in the defaults.
+func ReadDaytona(params plan.Params) (Daytona, error) {
+	d := Daytona{CallsPerMinute: 10_000}
+	err := params.Decode(&d)
+	if err == nil && d.CallsPerMinute < 60 {
+		err = fmt.Errorf("calls_per_minute: want at least 60, got %d", d.CallsPerMinute)
+	}
+	return d, err
 }
 
 // DaytonaGPUs are the kinds that Daytona's API names.

@@ -1,0 +1,81 @@
+package fake
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/galley/galley/providers/internal/cloudtest"
+)
+
+var noRoute = refuse(http.StatusBadGateway, "no IP address found. Is the Sandbox started?")
+
+// execute pipes the command to the best shell that there is, and returns both streams as one string.
+func (s *Server) execute(r *http.Request, sb *cloudtest.Sandbox) any {
+	var request struct {
+		Command string
+		Envs    map[string]string
+		Timeout int
+	}
+	if err := json.NewDecoder(r.Body).Decode(&request); err != nil || strings.TrimSpace(request.Command) == "" {
+		return refuse(http.StatusBadRequest, "invalid request body")
+	}
+	machine := sb.Machine()
+	if machine == nil || stateOf(sb).name != "started" {
+		return noRoute
+	}
+	if idle, ok := machine.(*cloudtest.Idle); ok {
+		return object{"exitCode": 0, "result": s.pollIdle(r.Context(), idle, request.Command)}
+	}
+	var output bytes.Buffer
+	p := cloudtest.Process{
+		Argv:  []string{"/bin/sh", "-c", "exec $(command -v bash || echo /bin/sh)"},
+		Stdin: strings.NewReader(request.Command), Stdout: &output, Stderr: &output,
+	}
+	for name, value := range request.Envs {
+		p.Env = append(p.Env, name+"="+value)
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), time.Duration(cmp.Or(request.Timeout, 10))*time.Second)
+	defer cancel()
+	switch code, err := machine.Run(ctx, p); {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return refuse(http.StatusRequestTimeout, "command execution timeout")
+	case err != nil, sb.Ended() != "":
+		return noRoute
+	default:
+		return object{"exitCode": code, "result": output.String()}
+	}
+}
+
+func (s *Server) upload(r *http.Request, sb *cloudtest.Sandbox) any {
+	form, err := r.MultipartReader()
+	if err != nil {
+		return refuse(http.StatusBadRequest, "invalid multipart form")
+	}
+	part, err := form.NextPart()
+	if err != nil || part.FormName() != "files[0].path" {
+		return refuse(http.StatusBadRequest, "file[0]: missing .path metadata")
+	}
+	path, _ := io.ReadAll(part)
+	if part, err = form.NextPart(); err != nil || part.FormName() != "files[0].file" {
+		return refuse(http.StatusBadRequest, "file[0]: missing")
+	}
+	machine := sb.Machine()
+	if machine == nil {
+		return noRoute
+	}
+	var said bytes.Buffer
+	if code, err := machine.Run(r.Context(), cloudtest.Process{
+		Argv:  []string{"/bin/sh", "-c", `mkdir -p "${1%/*}" && cat >"$1"`, "sh", string(path)},
+		Stdin: part, Stdout: &said, Stderr: &said,
+	}); err != nil || code != 0 {
+		return refuse(http.StatusBadRequest, "%s: %s", path, &said)
+	}
+	return object{"files": []object{{"path": string(path)}}}
+}

@@ -1,0 +1,86 @@
+# Daytona's toolbox has no streams: it runs a script and returns its text. So a process is started as a job that writes
+# to files, and each poll returns the next piece of them. Both steps are safe to repeat after a lost reply.
+# The caller sets galley_jobs, the folder of the jobs' folders. The prefix keeps our variables apart from the image's.
+
+galley_path=$PATH
+PATH=$PATH:/usr/bin:/bin
+
+# A job's arguments are its folder, the image's PATH and the process. It ends when the process's streams do.
+#
+# A stream goes into numbered parts of 1 to 2 MiB. At most two wait to be fetched, so a process that prints without end
+# cannot fill the disk. Once the folder is removed, the streams are broken pipes, as if a connection had closed.
+galley_job='
+galley_dir=$1 galley_path=$2
+shift 2
+echo $$ >"$galley_dir/pid"
+kill -9 $PPID
+exec <"$galley_dir/in"
+rm -f "$galley_dir/in"
+
+galley_spool() {
+	part=0 size=0
+	while dd bs=65536 count=16 >>"$1.$part" && was=$size size=$(wc -c <"$1.$part") && [ $size -gt $was ]; do
+		[ -e "$galley_dir/pid" ] || break
+		[ $size -ge 1048576 ] || continue
+		part=$((part + 1)) size=0
+		: >"$1.$part"
+		while [ -e "$1.$((part - 2))" ]; do sleep 0.1 || sleep 1; done
+	done
+}
+
+galley_run() {
+	(PATH=$galley_path && unset GALLEY_CARRIER && exec "$@" 2>&4 3>&- 4>&-)
+	echo $? >"$galley_dir/status"
+}
+
+{ galley_run "$@" 4>&1 >&3 | galley_spool "$galley_dir/err" 3>&-; } 3>&1 | galley_spool "$galley_dir/out"
+'
+
+# galley_start JOB INPUT PROCESS... starts a job unless it has been. INPUT is base64, or - if it was uploaded.
+galley_start() {
+	galley_dir=$galley_jobs/$1 galley_input=$2
+	shift 2
+	for galley_tool in base64 dd tail tr wc; do
+		command -v $galley_tool >/dev/null || { echo "the image has no $galley_tool"; return 1; }
+	done
+	mkdir -p -m 700 "$galley_jobs" "$galley_dir" || return
+	mkdir "$galley_dir.started" || { [ -d "$galley_dir.started" ]; return; }
+	[ "$galley_input" = - ] || printf %s "$galley_input" | base64 -d >"$galley_dir/in" || return
+	# The job detaches by killing the subshell that waits for it. Started with &, it would ignore SIGINT, as would all
+	# that it ran.
+	{ ($(command -v setsid) /bin/sh -c "$galley_job" sh "$galley_dir" "$galley_path" "$@"; :); } >/dev/null 2>&1
+	return 0
+}
+
+galley_ended() { ! read -r _ _ galley_state _ <"/proc/$galley_pid/stat" || [ "$galley_state" = Z ] || [ ! -e pid ]; }
+
+# galley_unread STREAM PART OFFSET prints what galley has not had of a part.
+galley_unread() { tail -c +$(($3 + 1)) "$1.$2"; }
+
+# A stream is worth fetching at once if its part is full, or it may hold a command's trailer.
+galley_urgent() { [ -e "$1.$(($2 + 1))" ] || [ -n "$(galley_unread "$@" | tr -cd '\036')" ]; }
+
+# The next part is looked for first: only then is it sure that this one is whole.
+galley_send() {
+	[ -e "$1.$(($2 + 1))" ] && echo whole || echo growing
+	galley_unread "$@" | base64 && echo ';'
+}
+
+# galley_poll JOB OUT_PART OUT_OFFSET ERR_PART ERR_OFFSET PAUSES waits through the pauses for something to tell, then
+# prints fields that end in semicolons: "galley-job", the exit status or "running", and each stream.
+galley_poll() {
+	for _ in 1 2 3 4 5; do
+		[ -s "$galley_jobs/$1/pid" ] && break
+		sleep 1 # for the start whose reply was lost
+	done
+	cd "$galley_jobs/$1" && read -r galley_pid <pid || return
+	rm -f "out.$(($2 - 1))" "err.$(($4 - 1))"
+	for galley_pause in $6; do
+		sleep $galley_pause || sleep 1
+		if galley_ended || galley_urgent out $2 $3 || galley_urgent err $4 $5; then break; fi
+	done 2>/dev/null
+	galley_status=running
+	if galley_ended; then read -r galley_status <status || galley_status=137; fi 2>/dev/null
+	echo "galley-job;$galley_status;"
+	{ galley_send out $2 $3 && galley_send err $4 $5; } 2>/dev/null
+}

@@ -1,0 +1,144 @@
+package daytona
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers/daytona/internal/api"
+	"github.com/galley/galley/providers/internal/container"
+	"github.com/galley/galley/providers/internal/remote"
+	"github.com/galley/galley/providers/internal/shell"
+)
+
+const (
+	// longestPoll keeps 1,000 busy sandboxes to 4,000 calls a minute, and each call well within a proxy's patience.
+	longestPoll = 15 * time.Second
+	// callSeconds is when the toolbox kills a poll that hangs.
+	callSeconds = 90
+	// inlineInput is the most input that travels with the call that starts its process.
+	inlineInput = 48 << 10
+)
+
+// running is a sandbox as package container drives it.
+type running struct {
+	provider *provider
+	record   api.Sandbox
+	// spent holds the folders of the jobs that are done with.
+	spent sync.Map
+}
+
+func (c *running) ID() string { return c.record.ID }
+
+func (c *running) Delete(ctx context.Context) error { return c.provider.Remove(ctx, c.ID()) }
+
+// Run takes one call for a process that ends soon and prints little.
+func (c *running) Run(ctx context.Context, p shell.Process) (int, error) {
+	j := &job{id: rand.Text()}
+	defer c.spent.Store(j.dir(), nil)
+	input, err := c.sendInput(ctx, j, p.Stdin)
+	if err != nil {
+		return 0, err
+	}
+	var spent []string
+	for dir := range c.spent.Range {
+		spent = append(spent, dir.(string))
+	}
+	start := j.startLine(input, p.Argv, spent)
+	for wait := time.Second; ; wait = min(2*wait, longestPoll) {
+		r, err := c.poll(ctx, j.command(start+j.pollLine(wait)))
+		if err != nil {
+			return 0, err
+		}
+		for _, dir := range spent {
+			c.spent.Delete(dir)
+		}
+		start, spent = "", nil
+		if err := errors.Join(j.out.deliver(r.out, p.Stdout), j.err.deliver(r.err, p.Stderr)); err != nil {
+			return 0, err
+		}
+		if r.finished() {
+			return r.status, nil
+		}
+	}
+}
+
+func (c *running) poll(ctx context.Context, command string) (r report, err error) {
+	err = c.call(ctx, func() error {
+		reply, err := c.provider.api.Execute(ctx, c.record, api.Execute{
+			Command: command, Env: map[string]string{container.Carrier: "1"}, Seconds: callSeconds,
+		})
+		if err != nil {
+			return err
+		}
+		var ok bool
+		if r, ok = parseReport(reply.Output); ok {
+			return nil
+		}
+		return &plan.Fault{
+			Kind: plan.FaultProvider, Transient: reply.ExitCode < 0 || reply.ExitCode > 128, // something killed the poll
+			Err: fmt.Errorf("the sandbox cannot carry a command's output (exit status %d): %.300s",
+				reply.ExitCode, strings.TrimSpace(reply.Output)),
+		}
+	})
+	return r, err
+}
+
+// sendInput returns galley_start's INPUT. Long input waits in a file of ours, so that it can be sent again.
+func (c *running) sendInput(ctx context.Context, j *job, stdin io.Reader) (string, error) {
+	if stdin == nil {
+		return "", nil
+	}
+	head, err := io.ReadAll(io.LimitReader(stdin, inlineInput))
+	if err != nil || len(head) < inlineInput {
+		return base64.StdEncoding.EncodeToString(head), err
+	}
+	file, err := os.CreateTemp("", "galley-input-")
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	os.Remove(file.Name()) // it may hold secrets, and must not outlive us
+	defer context.AfterFunc(ctx, func() { file.Close() })()
+	size, err := io.Copy(file, io.MultiReader(bytes.NewReader(head), stdin))
+	if err != nil {
+		return "", cmp.Or(ctx.Err(), err)
+	}
+	return "-", c.call(ctx, func() error {
+		return c.provider.api.Upload(ctx, c.record, j.dir()+"/in", io.NewSectionReader(file, 0, size))
+	})
+}
+
+// call repeats a request until it works or the sandbox is known to be dead.
+func (c *running) call(ctx context.Context, request func() error) error {
+	return remote.Retry(ctx, tries, nil, func() error {
+		err := request()
+		if err == nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if remote.IsBusy(err) {
+			return err
+		}
+		switch found, unknown := c.provider.api.Get(ctx, c.ID()); {
+		case unknown != nil && plan.AsFault(unknown, plan.FaultProvider).Transient:
+			return unknown
+		case unknown != nil, found.State == api.Started:
+			return err
+		case found.Gone():
+			return plan.Transientf(plan.FaultSandboxLost, "the sandbox %s was deleted, or expired", c.ID())
+		default:
+			return plan.Transientf(plan.FaultSandboxLost, "the sandbox %s is no longer running: %s", c.ID(),
+				cmp.Or(found.ErrorReason, "it is "+found.State))
+		}
+	})
+}

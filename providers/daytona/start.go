@@ -1,0 +1,136 @@
+package daytona
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
+	"github.com/galley/galley/providers/daytona/internal/api"
+	"github.com/galley/galley/providers/internal/container"
+	"github.com/galley/galley/providers/internal/remote"
+	"github.com/galley/galley/providers/internal/settings"
+)
+
+func (p *provider) Start(ctx context.Context, spec providers.Spec) (providers.Sandbox, error) {
+	image := spec.Plan.Image
+	stored, _ := p.imageUsers.Load(image)
+	user, _ := stored.(string)
+	sb, err := p.start(ctx, spec, user)
+	// Daytona runs commands as the image's user, and galley needs root. Only a sandbox tells who that user is.
+	if own, ok := errors.AsType[*container.NotRootError](err); ok && image != "" && user == "" {
+		user = fmt.Sprintf("%d:%d", own.UID, own.GID)
+		p.imageUsers.Store(image, user)
+		return p.start(ctx, spec, user)
+	}
+	return sb, err
+}
+
+// start makes one sandbox. Given the image's user, it makes it as root, with that user as the default.
+func (p *provider) start(ctx context.Context, spec providers.Spec, imageUser string) (providers.Sandbox, error) {
+	request, err := newRequest(spec)
+	if err != nil {
+		return nil, err
+	}
+	if imageUser != "" {
+		request.BuildInfo.Dockerfile += "USER root\n"
+		spec.Plan.User = cmp.Or(spec.Plan.User, imageUser)
+	}
+	sb := &sandbox{running: &running{provider: p}, network: request.Network}
+	if sb.running.record, err = p.create(ctx, request, spec); err == nil {
+		sb.Sandbox, err = container.Open(ctx, container.SwitchUser(sb.running), spec)
+	}
+	if err != nil {
+		return nil, remote.Undo(ctx, err, func(ctx context.Context) error { return p.Remove(ctx, request.Name) })
+	}
+	return sb, nil
+}
+
+// newRequest leaves out the plan's variables, which Daytona would show to the whole organisation.
+func newRequest(spec providers.Spec) (api.Create, error) {
+	p := spec.Plan
+	params, err := settings.ReadDaytona(p.ProviderParams)
+	if err != nil {
+		return api.Create{}, err
+	}
+	request := api.Create{
+		Name: remote.NewName(), Snapshot: p.Snapshot, Labels: remote.Labels(params.Labels, spec.Labels),
+		Target: cmp.Or(params.Target, strings.TrimSpace(os.Getenv("DAYTONA_TARGET"))),
+		TTL:    settings.Lifetime(spec.Lifetime, time.Minute), Network: networkFor(p.Network),
+	}
+	if p.Snapshot == "" {
+		size := settings.SizeOnDaytona(p.Resources)
+		request.BuildInfo = &api.BuildInfo{Dockerfile: "FROM " + p.Image + "\n"}
+		request.CPU, request.MemoryGiB, request.DiskGiB = size.CPU, size.MemoryGiB, size.DiskGiB
+		request.GPU, request.GPUTypes = size.GPU, size.GPUTypes
+	}
+	return request, nil
+}
+
+// create returns a sandbox that has started.
+func (p *provider) create(ctx context.Context, request api.Create, spec providers.Spec) (found api.Sandbox, err error) {
+	key, source := spec.Plan.Kind()
+	err = remote.Retry(ctx, tries, spec.Note, func() (err error) {
+		lingering, cancel := remote.Linger(ctx)
+		defer cancel()
+		if found, err = p.api.Create(lingering, request); api.Status(err) == http.StatusConflict {
+			found, err = p.api.Get(ctx, request.Name) // an earlier try made it, and its reply was lost
+		}
+		return err
+	})
+	if err != nil {
+		fault := plan.AsFault(fmt.Errorf("creating a sandbox from the %s %s: %w", key, source, err), plan.FaultProvider)
+		if !fault.Transient && ofTheImage.MatchString(err.Error()) {
+			fault.Kind = plan.FaultImage
+		}
+		return found, fault
+	}
+
+	told := ""
+	for pause := 100 * time.Millisecond; found.State != api.Started; pause = min(pause*3/2, 10*time.Second) {
+		if err := failedStart(found, key+" "+source); err != nil {
+			return found, err
+		}
+		if found.State != told {
+			told = found.State
+			spec.Note(fmt.Sprintf("starting %s (%s)", source, strings.ReplaceAll(told, "_", " ")))
+		}
+		if err := remote.Sleep(ctx, pause); err != nil {
+			return found, err
+		}
+		id := found.ID
+		if err := remote.Retry(ctx, tries, nil, func() (err error) { found, err = p.api.Get(ctx, id); return err }); err != nil {
+			return found, fmt.Errorf("waiting for the sandbox %s: %w", id, err)
+		}
+	}
+	return found, nil
+}
+
+// Daytona gives its reasons, and a registry's, as text alone.
+var (
+	ofTheImage = regexp.MustCompile(`(?i)snapshot|image|manifest|pull`)
+	passing    = regexp.MustCompile(`(?i)too ?many ?requests|timeout|timed out|connection reset|unexpected EOF`)
+)
+
+// failedStart returns nil while the sandbox may yet start.
+func failedStart(s api.Sandbox, source string) error {
+	switch {
+	case s.State == api.BuildFailed, s.State == api.Failed && ofTheImage.MatchString(s.ErrorReason):
+		return &plan.Fault{
+			Kind: plan.FaultImage, Transient: passing.MatchString(s.ErrorReason),
+			Err: fmt.Errorf("daytona could not get the %s: %s", source, s.ErrorReason),
+		}
+	case s.State == api.Failed:
+		return plan.Transientf(plan.FaultProvider, "the sandbox %s failed to start: %s", s.ID, s.ErrorReason)
+	case s.Gone(), s.State == api.Stopped:
+		return plan.Transientf(plan.FaultProvider, "the sandbox %s was %s before it started", s.ID, s.State)
+	}
+	return nil
+}

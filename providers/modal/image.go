@@ -1,0 +1,70 @@
+package modal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	sdk "github.com/modal-labs/modal-client/go"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
+)
+
+// Modal hands on a registry's errors as text alone.
+var passing = regexp.MustCompile(`(?i)too ?many ?requests|timed out|try again|connection reset`)
+
+// image builds or looks up the plan's source, once however many sandboxes ask.
+func (p *provider) image(ctx context.Context, spec providers.Spec, secret string) (*sdk.Image, error) {
+	key, source := spec.Plan.Kind()
+	return p.images.Get(ctx, key+" "+source+" "+secret, func() (image *sdk.Image, err error) {
+		spec.Note("getting " + source)
+		err = call(ctx, spec.Note, func() (err error) {
+			switch {
+			case spec.Plan.NamedImage != "":
+				image, err = p.client.Images.FromName(ctx, source, nil)
+			case spec.Plan.Snapshot != "":
+				image, err = p.client.Images.FromID(ctx, source, nil)
+			default:
+				image, err = p.pull(ctx, source, secret)
+			}
+			return err
+		})
+		if err == nil {
+			return image, nil
+		}
+		f := plan.AsFault(fmt.Errorf("getting the %s %s: %w", key, source, err), plan.FaultImage)
+		if !f.Transient && status.Code(err) != codes.Unauthenticated {
+			f.Kind, f.Transient = plan.FaultImage, errors.As(err, &sdk.RemoteError{}) && passing.MatchString(err.Error())
+		}
+		return nil, f
+	})
+}
+
+// The registries whose secret holds a cloud's credentials rather than a name and a password.
+var (
+	amazon = regexp.MustCompile(`^\d+\.dkr\.ecr\.[^/]+/`)
+	google = regexp.MustCompile(`^[^/]+-docker\.pkg\.dev/`)
+)
+
+func (p *provider) pull(ctx context.Context, ref, secretName string) (*sdk.Image, error) {
+	images := p.client.Images
+	base := images.FromRegistry(ref, nil)
+	if secretName != "" {
+		switch secret, err := p.client.Secrets.FromName(ctx, secretName, nil); {
+		case err != nil:
+			return nil, err
+		case amazon.MatchString(ref):
+			base = images.FromAwsEcr(ref, secret, nil)
+		case google.MatchString(ref):
+			base = images.FromGcpArtifactRegistry(ref, secret, nil)
+		default:
+			base = images.FromRegistry(ref, &sdk.ImageFromRegistryParams{Secret: secret})
+		}
+	}
+	// An entrypoint would be handed the command that keeps the sandbox alive, and might never run it.
+	return base.DockerfileCommands([]string{"ENTRYPOINT []"}, nil).Build(ctx, p.app, nil)
+}
