@@ -2,8 +2,10 @@ package main
 
 import (
 	"github.com/galley/galley/providers"
+	"github.com/galley/galley/providers/daytona"
 	"github.com/galley/galley/providers/docker"
 	"github.com/galley/galley/providers/hostprocess"
+	"github.com/galley/galley/providers/modal"
 )
 
 // drivers are the providers that this binary can run on.
@@ -11,5 +13,7 @@ func drivers() []providers.Driver {
 	return []providers.Driver{
 		docker.Driver,
 		hostprocess.Driver,
+		modal.Driver,
+		daytona.Driver,
 	}
 }
