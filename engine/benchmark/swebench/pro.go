@@ -33,6 +33,8 @@ const (
 const (
 	maxScript  = 4 << 20
 	maxResults = 64 << 20
+	// noTests is a file that the entry script leaves if it could not check out the hidden tests.
+	noTests = "no-tests"
 )
 
 type proParams struct {
@@ -133,6 +135,7 @@ func (t *task) entryScript(s proScripts, repo, dir string) string {
 		"", // ends a line that was to be continued
 		"cd "+shellescape.Quote(repo),
 		before[strings.LastIndex(before, "\n")+1:], // the lines above it reset the tree
+		"[ $? = 0 ] || : >"+file(noTests),
 		fmt.Sprintf("bash %s %s >%s 2>%s",
 			file("run_script.sh"), strings.Join(t.TestFiles, ","), file("stdout.log"), file("stderr.log")),
 		"rm -rf "+file("output.json"),
@@ -165,12 +168,21 @@ func (v verifier) evaluatePro(ctx context.Context, s proScripts) (report testlog
 		return report, plan.Faultf(plan.FaultVerifier, "the image needs bash and python: %s", sandboxio.Excerpt(tail.String()))
 	}
 	results, err := sandboxio.ReadFile(ctx, v.sb, dir+"/output.json", maxResults)
-	if errors.Is(err, fs.ErrNotExist) {
-		return testlog.Report{Invalid: "parser.py made nothing of it"}, nil
-	} else if err != nil {
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && exit.Code != 0: // as it does when a test prints bytes that are not text
+		return testlog.Report{Invalid: "parser.py failed on it"}, nil
+	case missing:
+		return report, plan.Faultf(plan.FaultVerifier, "parser.py wrote nothing")
+	case err != nil:
 		return report, err
 	}
-	return v.proReport(results)
+	if report, err = v.proReport(results); err == nil && !report.Resolved() {
+		// The official grader would count this against the agent.
+		if _, absent := sandboxio.ReadFile(ctx, v.sb, dir+"/"+noTests, 1); absent == nil {
+			err = plan.Faultf(plan.FaultVerifier, "the hidden tests could not be checked out: see verifier.log")
+		}
+	}
+	return report, err
 }
 
 // proReport counts a test as passed if any result says so.

@@ -1,6 +1,10 @@
 # Applies $patch in the ways that swebench tries, in its order, or exits with status $rejected. The files named in
 # "$@" are then as they were before, so that the hidden tests take their place whatever the patch did there.
 cd "$repo" && git --version >/dev/null && mkdir "$saved" || exit
+if [ -z "$(ls -A)" ]; then
+	echo "$repo is empty: the image must hold the repository there"
+	exit 1
+fi
 
 n=0
 for file; do
