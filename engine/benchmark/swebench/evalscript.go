@@ -64,10 +64,12 @@ func (v verifier) evaluate(ctx context.Context, spec testlog.Spec) (report testl
 		return report, err
 	}
 	report, err = testlog.Grade(io.NewSectionReader(whole.file, 0, whole.size), spec)
+	noBash := exit.Code == notFound && report.Invalid == testlog.NeverStarted
 	// In an image a missing runner may be the patch's doing, and is officially a failure. On the host it is not.
-	noBash, noRunner := exit.Code == notFound && whole.size < 200, v.Plan.Provider == hostProcess && report.ExitCode == notFound
-	if err == nil && report.Invalid != "" && (noBash || noRunner) {
-		err = plan.Faultf(plan.FaultVerifier, "a command that the tests need is missing: %s", sandboxio.Excerpt(tail.String()))
+	noRunner := v.Plan.Provider == hostProcess && report.ExitCode == notFound && report.Invalid != ""
+	if err == nil && (noBash || noRunner) {
+		err = plan.Faultf(plan.FaultVerifier, "a command that the tests need is missing: %s",
+			sandboxio.Excerpt(tail.String()))
 	}
 	return report, err
 }

@@ -108,6 +108,7 @@ func TestProScriptsComeFromGitOrAFolder(t *testing.T) {
 
 	changed := proFiles()
 	changed["run_scripts/instance_Acme__Calc-1/parser.py"] += "\n"
-	assert.Equal(t, digest(t, proEntry(t, proFiles())), digest(t, proEntry(t, proFiles())))
-	assert.NotEqual(t, digest(t, proEntry(t, proFiles())), digest(t, proEntry(t, changed)))
+	first := digest(t, proEntry(t, proFiles()))
+	assert.Equal(t, first, digest(t, proEntry(t, proFiles())), "the folder's name does not count")
+	assert.NotEqual(t, first, digest(t, proEntry(t, changed)))
 }

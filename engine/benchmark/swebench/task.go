@@ -98,10 +98,11 @@ func (t *task) checkFields(p plan.Plan) error {
 
 func (t *task) statement() string {
 	text := t.Statement
-	for _, part := range [][2]string{{"Requirements", t.Requirements}, {"New interfaces introduced", t.Interface}} {
-		if t.pro && part[1] != "" {
-			text += "\n\n" + part[0] + ":\n" + part[1]
-		}
+	if t.pro && t.Requirements != "" {
+		text += "\n\nRequirements:\n" + t.Requirements
+	}
+	if t.pro && t.Interface != "" {
+		text += "\n\nNew interfaces introduced:\n" + t.Interface
 	}
 	return text
 }

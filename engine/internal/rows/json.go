@@ -143,7 +143,7 @@ func (d *document) rows(value span) []span {
 	}
 	var spans []span
 	for keyed := opening == json.Delim('{'); decoder.More() && len(spans) <= maxRows; {
-		var key json.Token = ""
+		key := json.Token("")
 		if keyed {
 			key, _ = decoder.Token()
 		}

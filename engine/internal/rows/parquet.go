@@ -3,9 +3,9 @@ package rows
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
+	"github.com/docker/go-units"
 	"github.com/parquet-go/parquet-go"
 )
 
@@ -14,27 +14,39 @@ func readParquet(f *os.File, visit func(Row) error) error {
 	if err != nil {
 		return pathError(err)
 	}
-	var reader *parquet.Reader
+	var reader *parquet.GenericReader[any]
+	var unpacked int64
 	err = guard(func() error {
 		file, err := parquet.OpenFile(f, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-		if err == nil {
-			reader = parquet.NewReader(file)
+		if err != nil {
+			return err
 		}
-		return err
+		for _, group := range file.Metadata().RowGroups {
+			unpacked += group.TotalByteSize
+		}
+		reader = parquet.NewGenericReader[any](file)
+		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("%s is not a whole Parquet file (a download that was cut off, or a Git LFS pointer?): %w",
 			f.Name(), err)
 	}
 	defer reader.Close()
+	if unpacked > maxParquetFile {
+		return fmt.Errorf("%s unpacks to more than the limit of %s", f.Name(), units.BytesSize(maxParquetFile))
+	}
 	for n := int64(1); n <= reader.NumRows(); n++ {
-		place, fields := fmt.Sprintf("%s: row %d", f.Name(), n), map[string]any{}
-		if err := guard(func() error { return reader.Read(&fields) }); errors.Is(err, io.EOF) {
-			return fmt.Errorf("%s: the file ends before its %d rows do", place, reader.NumRows())
-		} else if err != nil {
+		place, row := fmt.Sprintf("%s: row %d", f.Name(), n), []any{nil}
+		err := guard(func() error {
+			if count, err := reader.Read(row); count == 0 { // the last row comes with io.EOF
+				return fmt.Errorf("it cannot be read: %w", err)
+			}
+			return nil
+		})
+		if err != nil {
 			return fmt.Errorf("%s: %w", place, err)
 		}
-		if err := visit(newRow(place, fields)); err != nil {
+		if err := visit(newRow(place, row[0])); err != nil {
 			return err
 		}
 	}

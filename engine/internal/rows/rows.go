@@ -12,11 +12,12 @@ import (
 	"strings"
 )
 
-// Limits, far above real use: SWE-bench has 2,294 rows, and none reaches 2 MiB.
+// Limits, far above real use: SWE-bench Pro has 731 rows, and a list of tests reaches 270 KB.
 const (
-	maxRows     = 200_000
-	maxRowBytes = 128 << 20
-	maxJSONFile = 1 << 30 // a .json file is held whole
+	maxRows        = 200_000
+	maxRowBytes    = 128 << 20
+	maxJSONFile    = 1 << 30 // a .json file is held whole
+	maxParquetFile = 4 << 30 // unpacked
 )
 
 // Read calls visit for each row of the file or folder at path, in order, and stops at visit's first error.

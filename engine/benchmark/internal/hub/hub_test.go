@@ -119,8 +119,7 @@ func TestBrokenDownloadLeavesNothing(t *testing.T) {
 	for range 5 {
 		wg.Go(func() {
 			content, err := fetch(t, req, attachment)
-			assert.NoError(t, err)
-			assert.Equal(t, "attached", content)
+			assert.Equal(t, "attached", content, err)
 		})
 	}
 	wg.Wait()

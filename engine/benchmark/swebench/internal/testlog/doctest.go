@@ -3,6 +3,7 @@ package testlog
 import (
 	"bufio"
 	"encoding/xml"
+	"errors"
 	"io"
 	"strings"
 
@@ -19,7 +20,7 @@ func doctest(log *text, out *results) error {
 		decoder, report := xml.NewDecoder(limited), doctestReport{out: out}
 		for depth := 0; ; limited.N = maxToken {
 			token, err := decoder.Token()
-			if err == io.EOF { // there is no report: one that is cut off is a syntax error
+			if errors.Is(err, io.EOF) { // there is no report: one that is cut off is a syntax error
 				return nil
 			} else if err != nil {
 				return err

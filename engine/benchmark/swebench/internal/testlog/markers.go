@@ -83,7 +83,7 @@ func (m *markers) invalid() string {
 	case m.fault != "":
 		return "it says " + strconv.Quote(m.fault)
 	case m.starts == 0:
-		return "the tests never started"
+		return NeverStarted
 	case !m.ended:
 		return "the tests never ended"
 	}

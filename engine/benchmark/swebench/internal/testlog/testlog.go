@@ -44,6 +44,9 @@ type Report struct {
 	ExitCode int
 }
 
+// NeverStarted is what makes a log with no start marker invalid.
+const NeverStarted = "the tests never started"
+
 // Tally is how one list of tests fared.
 type Tally struct {
 	Passed int      `json:"passed"`
