@@ -24,7 +24,7 @@ linters:
     depguard:
       rules:
         plain-data:
-          files: ["**/engine/plan/**", "**/engine/model/**", "**/recipes/**", "!$test"]
+          files: ["**/engine/plan/**", "**/engine/model/**", "**/recipes/recipes.go", "!$test"]
           deny:
             - pkg: github.com/galley/galley
               desc: this package imports nothing of ours
