@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -157,13 +159,24 @@ func BenchmarkPlan(b *testing.B) {
 			opts := engine.Options{
 				Benchmark: "swebench_verified", Path: testenv.Data(b, "swebench_verified", "instances.jsonl"), RecipeDirs: dirs,
 			}
-			count := 0
+			count, before := 0, cpuTime(b)
 			for b.Loop() {
 				plans, err := engine.Plan(b.Context(), opts)
 				require.NoError(b, err)
 				count += len(plans.Tasks)
 			}
 			b.ReportMetric(float64(count)/b.Elapsed().Seconds(), "plans/s")
+			b.ReportMetric(float64(count)/(cpuTime(b)-before).Seconds(), "plans/cpu-s")
 		})
 	}
+}
+
+// cpuTime includes the workers that have ended. On a busy machine it says more than the clock does.
+func cpuTime(b *testing.B) (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		require.NoError(b, syscall.Getrusage(who, &usage))
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }

@@ -47,7 +47,7 @@ func (l *Loader) instrument(tree *syntax.File) *starlark.Builtin {
 
 	reached := make([]bool, len(statements))
 	return starlark.NewBuiltin(hitName, func(
-		t *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple,
+		_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple,
 	) (starlark.Value, error) {
 		if i, _ := starlark.AsInt32(args[0]); !reached[i] {
 			reached[i] = true

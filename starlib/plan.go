@@ -68,21 +68,20 @@ func (p *planValue) AttrNames() []string {
 }
 
 func (p *planValue) Attr(name string) (starlark.Value, error) {
-	current := p.draft.Plan()
 	if p.at == nil {
 		switch name {
 		case "set":
 			return setMethod.BindReceiver(p), nil
 		case "task":
-			return starlark.String(current.Task), nil
+			return starlark.String(p.draft.Plan().Task), nil
 		case "provider":
-			return starlark.String(current.Provider), nil
+			return starlark.String(p.draft.Plan().Provider), nil
 		case "recipes":
-			return toStarlark(current.Recipes)
+			return toStarlark(p.draft.Plan().Recipes)
 		}
 	}
 	field := append(slices.Clip(p.at), name)
-	if v := current.Get(field); v != nil {
+	if v := p.draft.Get(field); v != nil {
 		return toStarlark(v)
 	}
 	if plan.Keys(field) != nil {

@@ -45,7 +45,7 @@ func applying(body string) string {
 
 func TestAnErrorReadsLikeACompilers(t *testing.T) {
 	_, err := run("def _name(plan):\n    return plan.imgae\n" + applying("return plan.set(image = _name(plan))"))
-	assert.EqualError(t, err, `pkg/__init__.star:2:16: recipe "r": plan has no .imgae field (did you mean .image?)
+	require.EqualError(t, err, `pkg/__init__.star:2:16: recipe "r": plan has no .imgae field (did you mean .image?)
     return plan.imgae
                ^
   in _name, at pkg/__init__.star:2:16
@@ -223,7 +223,7 @@ func TestEachAssertionCanFail(t *testing.T) {
 		`p = testing.inputs()[2]; assert.eq(p.set(user = "u"), p)`: `user: got "u", want unset`,
 	} {
 		err := loader(map[string]string{"a_test.star": "def test_it():\n    " + body}).Test("a_test.star", "test_it")
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 		assert.ErrorContains(t, err, "pkg/a_test.star:2:")
 	}
 }

@@ -75,19 +75,29 @@ func NewDraft(req Request, task Task) (Draft, error) {
 			return Draft{}, err
 		}
 	}
-	return d.Set(Origin{By: ByUser}, req.userValues())
+	if values := req.userValues(); values != nil {
+		return d.Set(Origin{By: ByUser}, values)
+	}
+	return d, nil
 }
 
 // Plan returns the plan as it stands.
 func (d Draft) Plan() Plan { return d.plan }
 
+// Get is [Plan.Get] on the plan as it stands.
+func (d *Draft) Get(path Path) any { return d.plan.Get(path) }
+
 // Writes returns the provenance, oldest first.
 func (d Draft) Writes() []Write {
-	var writes []Write
+	count := 0
 	for l := d.last; l != nil; l = l.earlier {
-		writes = append(writes, l.Write)
+		count++
 	}
-	slices.Reverse(writes)
+	writes := make([]Write, count)
+	for l := d.last; l != nil; l = l.earlier {
+		count--
+		writes[count] = l.Write
+	}
 	return writes
 }
 

@@ -2,8 +2,8 @@ package plan
 
 import (
 	"maps"
+	"reflect"
 	"slices"
-	"strings"
 )
 
 // A field is a node of the plan's schema: a record, a leaf, or a map whose keys are free.
@@ -94,12 +94,12 @@ func find(path Path) (f *field, inside Path) {
 // It returns nil if path is not a record.
 func Keys(path Path) []string {
 	f, _ := find(path)
-	if f == nil {
+	if f == nil || f.fields == nil {
 		return nil
 	}
-	var keys []string
-	for _, child := range f.fields {
-		keys = append(keys, child.key)
+	keys := make([]string, len(f.fields))
+	for i, child := range f.fields {
+		keys[i] = child.key
 	}
 	return keys
 }
@@ -199,17 +199,32 @@ type Leaf struct {
 func (p *Plan) Leaves() []Leaf { return p.leavesUnder(nil) }
 
 func (p *Plan) leavesUnder(path Path) []Leaf {
-	keys, v := Keys(path), p.valueAt(path)
-	if entries, ok := v.(map[string]any); ok {
-		keys = sortedKeys(entries)
-	} else if v != nil {
+	var leaves []Leaf
+	if f, _ := find(path); f != nil && f.fields != nil {
+		for _, child := range f.fields {
+			if child.isSet(p) {
+				leaves = append(leaves, p.leavesUnder(path.child(child.key))...)
+			}
+		}
+		return leaves
+	}
+	v := p.valueAt(path)
+	entries, isMap := v.(map[string]any)
+	if !isMap && v != nil {
 		return []Leaf{{path, v}}
 	}
-	var leaves []Leaf
-	for _, key := range keys {
+	for _, key := range sortedKeys(entries) {
 		leaves = append(leaves, p.leavesUnder(path.child(key))...)
 	}
 	return leaves
+}
+
+// isSet reports whether anything under f may have a value. Most fields have none, and this test allocates nothing.
+func (f *field) isSet(p *Plan) bool {
+	if f.at != nil {
+		return !reflect.ValueOf(f.at(p)).Elem().IsZero()
+	}
+	return slices.ContainsFunc(f.fields, func(child *field) bool { return child.isSet(p) })
 }
 
 // valueAt is Get, with nil for an unset leaf. A zero inside a map is a value.
@@ -232,5 +247,10 @@ func isZero(v any) bool {
 }
 
 func sortedKeys[V any](m map[string]V) []string {
-	return slices.SortedFunc(maps.Keys(m), strings.Compare)
+	keys := make([]string, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
 }

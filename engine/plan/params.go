@@ -28,13 +28,11 @@ func normalize(v any, depth int) (any, error) {
 	if depth > maxDepth {
 		return nil, fmt.Errorf("nested more than %d deep", maxDepth)
 	}
+	if s, ok := v.(string); ok && !utf8.ValidString(s) {
+		return nil, fmt.Errorf("%.80q is not UTF-8 text", s)
+	}
 	switch v := v.(type) {
-	case nil, bool, int64:
-		return v, nil
-	case string:
-		if !utf8.ValidString(v) {
-			return nil, fmt.Errorf("%.80q is not UTF-8 text", v)
-		}
+	case nil, bool, int64, string:
 		return v, nil
 	case json.Number:
 		if n, err := v.Int64(); err == nil {
@@ -88,12 +86,19 @@ func normalizeList(r reflect.Value, depth int) (any, error) {
 
 func normalizeMap(r reflect.Value, depth int) (any, error) {
 	m := make(map[string]any, r.Len())
-	for k, v := range r.Seq2() {
-		m[fmt.Sprint(k.Interface())] = v.Interface()
+	switch plain := r.Interface().(type) {
+	case map[string]any:
+		maps.Copy(m, plain)
+	case Params:
+		maps.Copy(m, plain)
+	default:
+		for k, v := range r.Seq2() {
+			m[fmt.Sprint(k.Interface())] = v.Interface()
+		}
 	}
 	for _, key := range sortedKeys(m) { // in order, so that the first error is always the same
-		if _, err := normalize(key, depth); err != nil {
-			return nil, err
+		if !utf8.ValidString(key) {
+			return nil, fmt.Errorf("%.80q is not UTF-8 text", key)
 		}
 		var err error
 		if m[key], err = normalize(m[key], depth+1); err != nil {
