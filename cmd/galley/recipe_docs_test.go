@@ -1,0 +1,46 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// TestRecipeDocs follows each page as a reader would. A block whose first line is a comment with a path is saved
+// there, and in a console block each command must print just what is shown under it.
+func TestRecipeDocs(t *testing.T) {
+	blocks := regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
+	fileName := regexp.MustCompile(`^# (\S+\.(?:star|yaml))\n`)
+	for _, page := range []string{"recipes.md", "recipe-testing.md"} {
+		t.Run(page, func(t *testing.T) {
+			text, err := os.ReadFile(filepath.Join("../../docs", page))
+			require.NoError(t, err)
+			dir, commands := t.TempDir(), 0
+			for _, block := range blocks.FindAllStringSubmatch(string(text), -1) {
+				if name := fileName.FindStringSubmatch(block[2]); name != nil {
+					file := filepath.Join(dir, name[1])
+					require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
+					require.NoError(t, os.WriteFile(file, []byte(block[2]), 0o644))
+				}
+				if block[1] != "console" {
+					continue
+				}
+				for _, session := range regexp.MustCompile(`(?m)^\$ `).Split(block[2], -1)[1:] {
+					line, want, _ := strings.Cut(session, "\n")
+					cmd := exec.Command("sh", "-c", line)
+					cmd.Dir = dir
+					got, err := cmd.CombinedOutput()
+					require.Equal(t, want, string(got), "$ %s", line)
+					require.Equal(t, strings.Contains(want, "FAIL"), err != nil, "the exit status of %s", line)
+					commands++
+				}
+			}
+			require.NotZero(t, commands)
+		})
+	}
+}
