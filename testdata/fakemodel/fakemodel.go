@@ -1,9 +1,11 @@
-// Package fakemodel is a scripted model service for galley's own tests.
+// Package fakemodel is a scripted model service for galley's own tests. It speaks OpenAI's chat completions and
+// Responses, and Anthropic's Messages, well enough for the real agents.
 package fakemodel
 
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -104,6 +106,8 @@ type protocol struct {
 
 var protocols = map[string]protocol{
 	"/v1/chat/completions": {assistantTurns, writeChat},
+	"/v1/messages":         {assistantTurns, writeMessages},
+	"/v1/responses":        {responsesTurns, writeResponses},
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -165,4 +169,29 @@ func assistantTurns(body object) (n int) {
 		}
 	}
 	return n
+}
+
+// shellCall returns the name and the arguments of a call of the first shell tool that the request offers.
+func shellCall(request Request, command string) (name, arguments string) {
+	argument := map[string]string{"bash": "command", "Bash": "command", "exec": "command", "exec_command": "cmd"}
+	for _, tool := range objects(request.Body["tools"]) {
+		if function, nested := tool["function"].(object); nested {
+			tool = function
+		}
+		if name := fmt.Sprint(tool["name"]); argument[name] != "" {
+			return name, encode(object{argument[name]: command})
+		}
+	}
+	return "bash", encode(object{"command": command})
+}
+
+// stream writes server-sent events, each named by its type if it has one.
+func stream(w http.ResponseWriter, events ...object) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
+		if name, named := event["type"]; named {
+			fmt.Fprintf(w, "event: %s\n", name)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", encode(event))
+	}
 }

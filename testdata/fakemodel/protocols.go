@@ -1,0 +1,107 @@
+package fakemodel
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+)
+
+// writeChat answers in OpenAI's chat completions.
+func writeChat(w http.ResponseWriter, request Request, reply Reply) {
+	message, finish := object{"role": "assistant", "content": reply.Text}, "stop"
+	if reply.Command != "" {
+		name, arguments := shellCall(request, reply.Command)
+		message["tool_calls"] = []object{{
+			"index": 0, "id": fmt.Sprint("call_", request.Turn), "type": "function",
+			"function": object{"name": name, "arguments": arguments},
+		}}
+		finish = "tool_calls"
+	}
+	choice := object{"index": 0, "finish_reason": finish}
+	completion := object{
+		"id": fmt.Sprint("chatcmpl-", request.Turn), "created": 1, "model": request.Body["model"], "choices": []object{choice},
+		"usage": object{
+			"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
+			"prompt_tokens_details": object{"cached_tokens": CachedTokens},
+		},
+	}
+	if request.Body["stream"] == true {
+		completion["object"], choice["delta"] = "chat.completion.chunk", message
+		stream(w, completion)
+		_, _ = io.WriteString(w, "data: [DONE]\n\n")
+		return
+	}
+	completion["object"], choice["message"] = "chat.completion", message
+	_, _ = io.WriteString(w, encode(completion))
+}
+
+// writeMessages answers in Anthropic's Messages, always as a stream.
+func writeMessages(w http.ResponseWriter, request Request, reply Reply) {
+	events := []object{{"type": "message_start", "message": object{
+		"id": fmt.Sprint("msg_", request.Turn), "type": "message", "role": "assistant", "model": request.Body["model"],
+		"content": []object{},
+		"usage":   object{"input_tokens": InputTokens - CachedTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": 1},
+	}}}
+	index, stop := 0, "end_turn"
+	block := func(start, delta object) {
+		events = append(events,
+			object{"type": "content_block_start", "index": index, "content_block": start},
+			object{"type": "content_block_delta", "index": index, "delta": delta},
+			object{"type": "content_block_stop", "index": index})
+		index++
+	}
+	if reply.Text != "" {
+		block(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": reply.Text})
+	}
+	if reply.Command != "" {
+		name, arguments := shellCall(request, reply.Command)
+		block(object{"type": "tool_use", "id": fmt.Sprint("toolu_", request.Turn), "name": name, "input": object{}},
+			object{"type": "input_json_delta", "partial_json": arguments})
+		stop = "tool_use"
+	}
+	stream(w, append(events,
+		object{"type": "message_delta", "delta": object{"stop_reason": stop}, "usage": object{"output_tokens": OutputTokens}},
+		object{"type": "message_stop"})...)
+}
+
+// responsesTurns counts runs of the model's own items, since one reply may be several.
+func responsesTurns(body object) (n int) {
+	inReply := false
+	for _, item := range objects(body["input"]) {
+		own := item["role"] == "assistant" || item["type"] == "function_call"
+		if own && !inReply {
+			n++
+		}
+		inReply = own
+	}
+	return n
+}
+
+// writeResponses answers in OpenAI's Responses, always as a stream.
+func writeResponses(w http.ResponseWriter, request Request, reply Reply) {
+	var items []object
+	if reply.Text != "" {
+		items = append(items, object{
+			"type": "message", "id": fmt.Sprint("msg_", request.Turn), "role": "assistant",
+			"content": []object{{"type": "output_text", "text": reply.Text}},
+		})
+	}
+	if reply.Command != "" {
+		name, arguments := shellCall(request, reply.Command)
+		items = append(items, object{
+			"type": "function_call", "call_id": fmt.Sprint("call_", request.Turn), "name": name, "arguments": arguments,
+		})
+	}
+	id := fmt.Sprint("resp_", request.Turn)
+	events := []object{{"type": "response.created", "response": object{"id": id}}}
+	for i, item := range items {
+		events = append(events, object{"type": "response.output_item.done", "output_index": i, "item": item})
+	}
+	stream(w, append(events, object{"type": "response.completed", "response": object{
+		"id": id, "status": "completed", "output": items,
+		"usage": object{
+			"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
+			"input_tokens_details": object{"cached_tokens": CachedTokens},
+		},
+	}})...)
+}
