@@ -70,7 +70,7 @@ func openProvider(ctx context.Context, drivers []providers.Driver, req plan.Requ
 func (r *runner) openAgent(ctx context.Context) (harness.Agent, error) {
 	return r.harness.Open(ctx, harness.Setup{
 		Model:  harness.Model{ID: r.Model, BaseURL: r.ModelBaseURL, APIKey: r.ModelAPIKey, Params: r.ModelParams},
-		Params: r.HarnessParams, CacheDir: r.CacheDir, Progress: r.events.note,
+		Params: r.HarnessParams, CacheDir: r.CacheDir, Progress: r.events.note, Secret: r.secrets.Add,
 	})
 }
 

@@ -34,6 +34,8 @@ type Setup struct {
 	CacheDir string
 	// Progress is told of slow steps, such as an installation.
 	Progress func(string)
+	// Secret is told of each key that Open takes from the environment, so that it is redacted as the user's own is.
+	Secret func(value string)
 }
 
 // Model is the model that the user named.
