@@ -9,9 +9,12 @@ import (
 	"github.com/galley/galley/engine/benchmark/pinchbench"
 	"github.com/galley/galley/engine/benchmark/swebench"
 	"github.com/galley/galley/engine/harness"
+	"github.com/galley/galley/engine/harness/bashagent"
+	"github.com/galley/galley/engine/harness/miniswe"
 	"github.com/galley/galley/engine/harness/nop"
 	"github.com/galley/galley/engine/harness/oracle"
 	"github.com/galley/galley/engine/harness/predictions"
+	"github.com/galley/galley/engine/harness/terminus"
 	"github.com/galley/galley/engine/plan"
 )
 
@@ -37,9 +40,9 @@ func Harnesses() []harness.Harness {
 		nop.Harness,
 		predictions.Harness,
 
-		{ID: "bash_agent"},
-		{ID: "mini_swe_agent"},
-		{ID: "terminus2"},
+		bashagent.Harness,
+		miniswe.Harness,
+		terminus.Harness,
 		{ID: "claude_code"},
 		{ID: "codex"},
 		{ID: "openclaw"},

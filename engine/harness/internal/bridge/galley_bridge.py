@@ -1,0 +1,152 @@
+"""Serves many attempts of one upstream agent to galley, in JSON lines over stdin and stdout.
+
+    galley -> here   start {model, job}, result {call, ...}, cancel
+    here -> galley   ready {version}, exec {call, script, ...}, model {failure}, done {stop, files, error}
+
+Every message but `ready` has the `id` of its attempt. The agent's own module, the driver, has `run(attempt)`.
+"""
+
+import asyncio
+import contextlib
+import contextvars
+import importlib
+import importlib.metadata
+import itertools
+import json
+import os
+import shutil
+import sys
+import traceback
+from collections.abc import Awaitable, Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+Message = dict[str, Any]
+
+
+class Cancelled(KeyboardInterrupt):
+    """Ends the thread of an attempt that is over. It is the one kind of exception that no agent retries."""
+
+
+class Attempt:
+    """One agent's work on one job. A driver reads `job`, calls `exec`, and fills in `stop` and `files`."""
+
+    def __init__(self, start: Message, send: Callable[[Message], None]) -> None:
+        self.job: Message = start["job"]
+        self.model: Message = start["model"]
+        self.stop = ""
+        self.files: dict[str, str] = {}
+        self.over = False
+        self.results: dict[int, asyncio.Future[Message]] = {}
+        self._id = start["id"]
+        self._send = send
+        self._calls = itertools.count()
+
+    def send(self, op: str, **fields: Any) -> None:
+        self._send({"id": self._id, "op": op, **fields})
+
+    async def exec(self, script: str, **options: Any) -> Message:
+        """Runs a command in the sandbox, and returns its `stdout`, `stderr`, `code` and `timed_out`."""
+        if self.over:
+            raise asyncio.CancelledError
+        call = next(self._calls)
+        self.results[call] = asyncio.get_running_loop().create_future()
+        self.send("exec", call=call, script=script, **options)
+        try:
+            return await self.results[call]
+        finally:
+            del self.results[call]
+
+
+current: contextvars.ContextVar[Attempt] = contextvars.ContextVar("attempt")
+
+
+def watch_model_calls(loop: asyncio.AbstractEventLoop) -> None:
+    """Adds the endpoint, key and parameters to each model call, and tells galley how the call went.
+
+    Given to an agent instead, the key would be written into its trajectory.
+    """
+    import litellm
+
+    litellm.suppress_debug_info = True
+    completion, acompletion = litellm.completion, litellm.acompletion
+
+    @contextlib.contextmanager
+    def watched() -> Iterator[Message]:
+        attempt = current.get()
+        if attempt.over:
+            raise Cancelled
+        failure = None
+        try:
+            yield attempt.model["arguments"]
+        except Exception as error:
+            overflow = isinstance(error, litellm.ContextWindowExceededError)
+            failure = {"status": getattr(error, "status_code", 0), "message": str(error), "overflow": overflow}
+            loop.call_soon_threadsafe(lambda: attempt.send("model", failure=failure))
+            raise
+        loop.call_soon_threadsafe(attempt.send, "model")
+
+    def watched_completion(**arguments: Any) -> Any:
+        with watched() as ours:
+            return completion(**arguments | ours)
+
+    async def watched_acompletion(**arguments: Any) -> Any:
+        with watched() as ours:
+            return await acompletion(**arguments | ours)
+
+    litellm.completion, litellm.acompletion = watched_completion, watched_acompletion
+
+
+async def work(run: Callable[[Attempt], Awaitable[None]], attempt: Attempt) -> None:
+    current.set(attempt)
+    error = ""
+    try:
+        await run(attempt)
+    except asyncio.CancelledError:
+        pass
+    except Exception:
+        error = traceback.format_exc()
+    attempt.over = True
+    for result in attempt.results.values():
+        result.cancel()
+    await asyncio.sleep(0)  # lets word of the last model call go first
+    attempt.send("done", stop=attempt.stop, files=attempt.files, error=error)
+
+
+async def serve(driver: str, package: str) -> None:
+    # The libraries print, so the protocol gets a copy of stdout, and they get stderr.
+    out = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    def send(message: Message) -> None:
+        with contextlib.suppress(BrokenPipeError):  # galley is gone, and the end of stdin will say so
+            print(json.dumps(message), file=out, flush=True)
+
+    loop = asyncio.get_running_loop()
+    version = importlib.metadata.version(package)
+    watch_model_calls(loop)
+    run = importlib.import_module(driver).run
+    lines = asyncio.StreamReader(limit=1 << 30)
+    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), sys.stdin)
+    send({"op": "ready", "version": version})
+
+    running: dict[int, tuple[Attempt, asyncio.Task[None]]] = {}
+    async for line in lines:
+        message = json.loads(line)
+        running = {key: entry for key, entry in running.items() if not entry[1].done()}
+        if message["op"] == "start":
+            attempt = Attempt(message, send)
+            running[message["id"]] = attempt, asyncio.create_task(work(run, attempt))
+            await asyncio.sleep(0)  # a task that is cancelled before its first step would never say `done`
+        elif message["id"] in running:
+            attempt, task = running[message["id"]]
+            if message["op"] == "cancel":
+                task.cancel()
+            elif (result := attempt.results.get(message["call"])) and not result.done():
+                result.set_result(message)
+    shutil.rmtree(Path(__file__).parent, ignore_errors=True)  # galley may have been killed
+    os._exit(0)  # without waiting for threads that wait for a model
+
+
+def main() -> None:
+    asyncio.run(serve(*sys.argv[1:]))

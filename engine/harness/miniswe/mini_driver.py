@@ -1,0 +1,89 @@
+"""Runs mini-swe-agent, as its own SWE-bench runner does, in a sandbox that galley owns."""
+
+import asyncio
+import concurrent.futures
+import contextvars
+import json
+import subprocess
+import threading
+from typing import Any
+
+import yaml
+from galley_bridge import Attempt, Cancelled
+from minisweagent import package_dir
+from minisweagent.agents.default import DefaultAgent
+from minisweagent.exceptions import Submitted
+from minisweagent.models import get_model
+from minisweagent.utils.serialize import recursive_merge
+
+STOPS = {"Submitted": "completed", "TimeExceeded": "time_limit", "RepeatedFormatError": "format_errors"}
+
+
+class Environment:
+    """What mini-swe-agent asks of a place to run commands. It is called from the agent's thread."""
+
+    def __init__(self, attempt: Attempt, config: dict[str, Any]) -> None:
+        self.config = config
+        self._attempt = attempt
+        self._loop = asyncio.get_running_loop()
+
+    def execute(self, action: dict[str, Any], cwd: str = "") -> dict[str, Any]:
+        command, timeout = str(action["command"]), self.config["timeout"]
+        env = {name: str(value) for name, value in self.config["env"].items()}
+        call = self._attempt.exec(command, dir=cwd, env=env, timeout=timeout)
+        try:
+            result = asyncio.run_coroutine_threadsafe(call, self._loop).result()
+        except concurrent.futures.CancelledError:
+            raise Cancelled from None
+        output = result["stdout"].replace("\r\n", "\n").replace("\r", "\n")  # upstream reads it in text mode
+        if result["timed_out"]:
+            why = f"An error occurred while executing the command: {subprocess.TimeoutExpired(command, timeout)}"
+            return {"output": output, "returncode": -1, "exception_info": why}
+        first, _, rest = output.lstrip().partition("\n")
+        if first.strip() == "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT" and result["code"] == 0:
+            extra = {"exit_status": "Submitted", "submission": rest}
+            raise Submitted({"role": "exit", "content": rest, "extra": extra})
+        return {"output": output, "returncode": result["code"], "exception_info": ""}
+
+    def get_template_vars(self, **more: Any) -> dict[str, Any]:
+        return {**self.config, **self._attempt.job["uname"], **more}
+
+    def serialize(self) -> dict[str, Any]:
+        return {"info": {"config": {"environment": self.config, "environment_type": "galley"}}}
+
+
+def load_config(job: dict[str, Any]) -> Any:
+    name = "benchmarks/swebench.yaml" if job["patch"] else "mini.yaml"
+    config = yaml.safe_load((package_dir / "config" / name).read_text(encoding="utf-8"))
+    config["agent"]["instance_template"] = config["agent"]["instance_template"].replace("/testbed", "{{cwd}}")
+    config["environment"]["env"].pop("BASH_ENV", None)  # galley's commands have what .bashrc exports already
+    ours = {
+        "environment": {"cwd": job["cwd"], "timeout": config["environment"].get("timeout", 30)},
+        "model": {"cost_tracking": "ignore_errors"},
+    }
+    return recursive_merge(config, ours, job["config"])
+
+
+async def run(attempt: Attempt) -> None:
+    config = load_config(attempt.job)
+    model = get_model(attempt.model["name"], config["model"])
+    agent = DefaultAgent(model, Environment(attempt, config["environment"]), **config["agent"])
+    finished: concurrent.futures.Future[dict[str, Any]] = concurrent.futures.Future()
+    finished.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            finished.set_result(agent.run(attempt.job["task"]))
+        except Cancelled:
+            pass
+        except Exception as error:
+            finished.set_exception(error)
+
+    # The agent blocks, and a pool would make attempts wait for each other.
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    try:
+        status = (await asyncio.wrap_future(finished))["exit_status"]
+        out_of_steps = 0 < agent.config.step_limit <= agent.n_calls
+        attempt.stop = STOPS.get(status, "step_limit" if out_of_steps else "cost_limit")
+    finally:
+        attempt.files["mini-swe-agent.json"] = json.dumps(agent.serialize(), indent=2, ensure_ascii=False, default=str)
