@@ -1,0 +1,92 @@
+package envstate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/galley/galley/envstate/internal/backend"
+	"github.com/galley/galley/envstate/internal/files"
+)
+
+// Delete removes every recorded Runtime and then the state file, if confirm, which is told what will go, returns nil.
+// The Tool stays, and so does the IAM role, which other Runtimes may share.
+func (p Project) Delete(ctx context.Context, confirm func(what string) error) error {
+	if !p.hasState() {
+		p.notef("%s does not exist, so there is nothing to delete", files.StatePath(p.Dir))
+		return nil
+	}
+	unlock, err := files.Lock(ctx, p.Dir, "env delete")
+	if err != nil {
+		return refuse(err)
+	}
+	defer unlock()
+	s, err := files.LoadState(p.Dir)
+	if err != nil {
+		return refuse(err)
+	}
+	runtimes := slices.DeleteFunc(append(slices.Clone(s.Previous), s.Runtime), func(r files.Runtime) bool {
+		return label(r) == ""
+	})
+	var names []string
+	for _, runtime := range runtimes {
+		name := "Runtime " + label(runtime)
+		if runtime.Backend == backend.Docker {
+			name += " with its sessions' workspaces"
+		}
+		names = append(names, name)
+	}
+	if err := confirm(cmp.Or(strings.Join(names, " and "), files.StatePath(p.Dir))); err != nil {
+		return refuse(err)
+	}
+	for _, runtime := range runtimes {
+		if err := p.deleteRuntime(ctx, runtime); err != nil {
+			return err
+		}
+		if len(s.Previous) > 0 {
+			s.Previous = s.Previous[1:]
+			if err := s.Save(); err != nil {
+				return err
+			}
+		}
+	}
+	return s.Remove()
+}
+
+func (p Project) deleteRuntime(ctx context.Context, runtime files.Runtime) error {
+	if err := p.findLost(ctx, &runtime); err != nil {
+		return err
+	}
+	if runtime.Backend == backend.Docker { // a container that never started is not found, but goes by its name
+		runtime.ID = label(runtime)
+	} else if runtime.ID == "" {
+		return nil
+	}
+	b, err := p.openFor(ctx, runtime)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	what, get := "Runtime "+runtime.ID, func() (backend.Resource, error) { return b.Runtime(ctx, runtime.ID) }
+	before, err := get()
+	if err != nil {
+		return err
+	}
+	if err := b.DeleteRuntime(ctx, runtime.ID); err != nil {
+		return err
+	}
+	// The record stays for as long as there is something to pay for.
+	if _, err := p.await(ctx, what, get, backend.Resource.Gone); err != nil {
+		return err
+	}
+	if before.Gone() {
+		p.notef("%s does not exist %s, so only its record is removed", what, where(b.Site()))
+	} else {
+		p.notef("deleted %s", what)
+	}
+	return nil
+}
+
+// label is a Runtime's id or, until that is known, its name.
+func label(runtime files.Runtime) string { return cmp.Or(runtime.ID, runtime.Name) }
