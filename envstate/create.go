@@ -63,7 +63,7 @@ func (p Project) Create(ctx context.Context, options CreateOptions) (*State, err
 
 	c := creation{Project: p, backend: b, state: state, spec: spec}
 	if err = c.begin(ctx); err != nil {
-		return nil, err
+		return nil, refuse(err)
 	}
 	if err = c.finish(ctx); err == nil || ctx.Err() != nil { // an interrupted creation stays open
 		return state, err
@@ -97,7 +97,7 @@ func (c *creation) begin(ctx context.Context) error {
 		c.notef("an earlier command created Runtime %s, so no other is created", s.Runtime.ID)
 		if s.Runtime.Site != c.backend.Site() || s.Runtime.ToolID != c.spec.ToolID {
 			s.Runtime.ClientToken = ""
-			return errors.Join(s.Save(), refusef("Runtime %s is %s, for Tool %s, which is not what is asked now: "+
+			return errors.Join(s.Save(), fmt.Errorf("Runtime %s is %s, for Tool %s, which is not what is asked now: "+
 				"run `galley env delete`, or pass --force-new", s.Runtime.ID, where(s.Runtime.Site), s.Runtime.ToolID))
 		}
 		s.Status, s.Error = statusCreating, ""

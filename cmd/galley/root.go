@@ -25,6 +25,8 @@ func newRootCommand() *cobra.Command {
 		newSummaryCommand(),
 		newListCommand(),
 		newCleanCommand(),
+		newSandboxCommand(),
+		newEnvCommand(),
 	)
 	return root
 }
