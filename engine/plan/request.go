@@ -22,6 +22,9 @@ type Choice struct {
 	Params Params `json:"params,omitempty"`
 }
 
+// IsZero reports whether nothing was chosen.
+func (c Choice) IsZero() bool { return c.ID == "" && len(c.Params) == 0 }
+
 // aliases are AgentCompass 1.0's spellings of plan fields.
 var aliases = map[string]string{
 	"setup.image":        "image",

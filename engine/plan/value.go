@@ -194,16 +194,14 @@ func size(v any) (any, error) {
 
 var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// envValue takes whole numbers too, which YAML users leave unquoted. It refuses what would lose its spelling: 3.10.
+// envValue refuses a number, which would lose its spelling: 3.10, 1.0, 010.
 func envValue(v any) (any, error) {
-	switch v := v.(type) {
-	case int64:
-		return strconv.FormatInt(v, 10), nil
-	case string:
-		if strings.ContainsRune(v, 0) {
-			return nil, errors.New("a variable cannot hold a NUL byte")
-		}
-		return v, nil
+	s, ok := v.(string)
+	if !ok {
+		return nil, wrongType("a string (put it in quotes)", v)
 	}
-	return nil, wrongType("a string (put it in quotes)", v)
+	if strings.ContainsRune(s, 0) {
+		return nil, errors.New("a variable cannot hold a NUL byte")
+	}
+	return s, nil
 }
