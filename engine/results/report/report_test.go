@@ -1,0 +1,84 @@
+package report_test
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/engine/results"
+	"github.com/galley/galley/engine/results/report"
+)
+
+const awkward = `=1+1 | *a* [b](c) <img src=x onerror="document.title='ran'"></pre><script>document.title='ran'</script>` + "\x1b[2J\u202e\nend"
+
+// awkwardSummary is the sample run, with awkward text wherever a task or an agent can put some.
+func awkwardSummary(t *testing.T) *results.Summary {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("../testdata/v1")))
+	s, err := results.Summarize(dir)
+	require.NoError(t, err)
+	for i := range s.Attempts {
+		if a := &s.Attempts[i]; a.Error != nil {
+			a.Task, a.Error.Message, a.StopReason, a.Flags = awkward, awkward, awkward, []results.Flag{{Kind: "odd", Message: awkward}}
+			trajectory, err := json.Marshal(map[string]any{"steps": []any{map[string]any{"source": "agent", "message": "said " + awkward}}})
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(filepath.Join(a.Dir, results.TrajectoryFile), trajectory, 0o644))
+			require.NoError(t, os.WriteFile(filepath.Join(a.Dir, results.PatchFile), []byte("+"+awkward+"\xff\x00"), 0o644))
+		}
+	}
+	s.Warnings = append(s.Warnings, awkward)
+	return s
+}
+
+func render(t *testing.T, s *results.Summary, format string) string {
+	var out strings.Builder
+	require.NoError(t, report.Write(&out, s, report.Options{Format: format}))
+	return out.String()
+}
+
+func TestNoFormatCarriesAControlCharacter(t *testing.T) {
+	s := awkwardSummary(t)
+	for _, format := range []string{report.Text, report.Markdown, report.CSV, report.HTML} {
+		out := render(t, s, format)
+		assert.Contains(t, out, `2J`, format)
+		assert.False(t, strings.ContainsAny(out, "\x1b\x00\u202e"), format)
+	}
+}
+
+func TestCSVHoldsNoFormula(t *testing.T) {
+	rows, err := csv.NewReader(strings.NewReader(render(t, awkwardSummary(t), report.CSV))).ReadAll()
+	require.NoError(t, err)
+	require.Len(t, rows, 5)
+	quoted := 0
+	for _, cell := range slices.Concat(rows...) {
+		assert.NotRegexp(t, `^\s*[=+@-]`, cell)
+		if strings.HasPrefix(cell, "'=1+1 | *a*") {
+			quoted++
+		}
+	}
+	assert.Equal(t, 3, quoted)
+}
+
+func TestMarkdownHoldsNoMarkup(t *testing.T) {
+	s := awkwardSummary(t)
+	s.Attempts[0].Task = "django__django-1 _a_"
+	out := render(t, s, report.Markdown)
+	assert.Contains(t, out, `| =1+1 \| \*a\* \[b\](c) &lt;img`)
+	assert.Contains(t, out, `| django__django-1 \_a\_ |`)
+	assert.NotContains(t, out, "<")
+}
+
+func TestTextGroupsErrorsAndNeverGivesABareScore(t *testing.T) {
+	s, err := results.Summarize("../testdata/v1")
+	require.NoError(t, err)
+	out := render(t, s, report.Text)
+	assert.Contains(t, out, "Errors, which are no judgement of the agent:\n  verifier (1): crashes\n")
+	assert.Contains(t, out, "1 passed, 1 failed, 1 error, 1 pending of 4\nmean score 0.375, with 0 for 2 attempts that had no judgement\n")
+}
