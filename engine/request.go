@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -151,6 +152,12 @@ func (s *session) readSelection() error {
 	}
 	delete(params, "path")
 	delete(params, "sample_ids")
+
+	for _, key := range slices.Sorted(maps.Keys(params)) { // the benchmark would refuse it, but could not suggest this
+		if plan.Nearest(key, []string{"sample_ids"}) != "" {
+			return fmt.Errorf("--benchmark-params: %w", plan.Unknown("key", key, []string{"sample_ids"}))
+		}
+	}
 
 	// The short forms show in the request as the parameters that they stand for.
 	if s.Path != "" {

@@ -1,0 +1,75 @@
+package engine_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/plan"
+)
+
+func TestSelectingTasks(t *testing.T) {
+	t.Parallel()
+	base := onHost(t, tasks{"1": {}, "a[1]": {}, "b-1": {}, "b-2": {}, "c": {Settings: "task.name = 'org/c'"}, "z": {Settings: "broken ="}})
+	type options = engine.Options
+	for _, c := range []struct {
+		opts options
+		want []string
+	}{
+		{options{Exclude: []string{"z"}}, []string{"1", "a[1]", "b-1", "b-2", "org/c"}},
+		{options{Tasks: []string{"b-2", "a[1]", "b-2"}}, []string{"a[1]", "b-2"}},
+		{options{Tasks: []string{"*c", "b-?"}, Exclude: []string{"*1"}}, []string{"b-2", "org/c"}},
+		{options{Limit: 3, Shard: engine.Shard{Index: 1, Count: 2}}, []string{"1", "b-1"}},
+		{options{Limit: 1, Shard: engine.Shard{Index: 2, Count: 2}}, nil},
+		{options{BenchmarkParams: plan.Params{"sample_ids": 1}}, []string{"1"}},
+		{options{BenchmarkParams: plan.Params{"sample_ids": []string{"1"}}, Tasks: []string{"b-1"}}, []string{"b-1"}},
+	} {
+		c.opts.Benchmark, c.opts.Provider, c.opts.Path = base.Benchmark, base.Provider, base.Path
+		plans, err := engine.Plan(t.Context(), c.opts)
+		require.NoError(t, err)
+		var got []string
+		for _, task := range plans.Tasks {
+			got = append(got, task.Plan.Task)
+		}
+		assert.Equal(t, c.want, got)
+	}
+}
+
+func TestPreflightReportsAllProblemsGroupedByCause(t *testing.T) {
+	t.Parallel()
+	opts := onHost(t, tasks{
+		"fine": {}, "broken": {Settings: "\nbroken ="},
+		"gpu-1": {Settings: "environment.gpus = 1"}, "gpu-2": {Settings: "environment.gpus = 2"},
+	})
+	summary, err := engine.Run(t.Context(), opts)
+	assert.Nil(t, summary)
+	var refusal *engine.PreflightError
+	require.ErrorAs(t, err, &refusal)
+	require.Len(t, refusal.Problems, 2)
+	assert.Contains(t, refusal.Problems[0].Message, "task.toml:2")
+	assert.Contains(t, refusal.Problems[1].Message, "host_process cannot give a GPU")
+	assert.Equal(t, []string{"gpu-1", "gpu-2"}, refusal.Problems[1].Tasks)
+	entries, err := os.ReadDir(opts.ResultsDir)
+	require.NoError(t, err)
+	assert.Empty(t, entries)
+}
+
+func TestASharedVerifierCannotHaveASandboxOfItsOwn(t *testing.T) {
+	t.Parallel()
+	for key, value := range map[string]any{"verifier.image": "other", "verifier.resources.cpu": 2} {
+		_, err := engine.Plan(t.Context(), engine.Options{Benchmark: "demo", Provider: "docker", EnvParams: plan.Params{key: value}})
+		assert.ErrorContains(t, err, "graded in the agent's sandbox")
+	}
+}
+
+func TestTheMultiplierScalesEveryTimeoutThatIsSet(t *testing.T) {
+	t.Parallel()
+	opts := onHost(t, tasks{"a": {Settings: "verifier.timeout_sec = 30"}})
+	opts.TimeoutMultiplier, opts.RecipeDirs = 1.5, []string{recipeDir(t, "r", `timeouts = {"setup_s": 100}`)}
+	plans, err := engine.Plan(t.Context(), opts)
+	require.NoError(t, err)
+	assert.Equal(t, plan.Timeouts{Setup: 150, Verifier: 45}, plans.Tasks[0].Plan.Timeouts)
+}
