@@ -141,6 +141,9 @@ func (c *Config) readRuntime(key string, n node) error {
 		before, _ := plan.Normalize(earlier) // they are strings that passed it once
 		value = append(before.([]any), items...)
 	}
+	if number := 0.0; n.yaml.Decode(&number) == nil && number < 0 {
+		return n.at(fmt.Errorf("%s: want a number that is not negative, got %v", key, number))
+	}
 	if limits, ok := value.(map[string]any); ok && key == "starts_per_second" {
 		for id := range limits {
 			if _, err := providers.Lookup(id); err != nil {

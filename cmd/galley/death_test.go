@@ -1,0 +1,90 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/testdata/testenv"
+)
+
+// startStuck returns a run in which one task has finished and three sleep.
+func startStuck(t *testing.T, provider string) (*job, *process) {
+	sleeper := testenv.Task{Solve: "sleep 600"}
+	j := newJob(t, provider, map[string]testenv.Task{"quick": {}, "s1": sleeper, "s2": sleeper, "s3": sleeper})
+	p := begin(t, j.command())
+	p.await(t, ": agent\n", 4)
+	p.await(t, "quick: passed", 1)
+	return j, p
+}
+
+func TestASignalEndsTheRunAndLeavesNoSandbox(t *testing.T) {
+	t.Parallel()
+	onEachProvider(t, func(t *testing.T, provider string) {
+		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+			j, p := startStuck(t, provider)
+			require.NoError(t, p.cmd.Process.Signal(signal))
+			assert.Equal(t, 128+int(signal), p.wait(), p)
+			assert.Empty(t, j.sandboxes(t))
+			assert.Contains(t, p.String(), "1 passed, 0 failed, 0 errors, 3 pending of 4")
+			assert.Contains(t, p.String(), "--reuse "+j.id+"\n")
+			assert.Equal(t, 1, j.summary(t).Passed)
+			assert.FileExists(t, filepath.Join(j.dir(), "summary.json"))
+		}
+	})
+}
+
+// This test is not parallel, as clean would remove what the others' dead runs have left for them to find.
+func TestCleanRemovesADeadRunsSandboxesAndNoOthers(t *testing.T) {
+	onEachProvider(t, func(t *testing.T, provider string) {
+		live, _ := startStuck(t, provider)
+		dead, p := startStuck(t, provider)
+		require.NoError(t, p.cmd.Process.Kill())
+		p.wait()
+		require.GreaterOrEqual(t, len(dead.sandboxes(t)), 3, "a dry run removes nothing")
+
+		out, err := exec.Command("galley", "clean").CombinedOutput()
+		require.NoError(t, err, string(out))
+		assert.Regexp(t, "removed "+provider+` sandbox \w+ of run `+dead.id, string(out))
+		assert.Contains(t, string(out), live.id+": the run is alive")
+		assert.Empty(t, dead.sandboxes(t))
+		assert.GreaterOrEqual(t, len(live.sandboxes(t)), 3)
+	})
+}
+
+func TestAClosedPipeDoesNotKillTheRun(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, "host_process", map[string]testenv.Task{"a": {}, "b": {}})
+	r, w, err := os.Pipe()
+	require.NoError(t, err)
+	require.NoError(t, r.Close())
+	defer w.Close()
+	cmd := j.command()
+	cmd.Stdout, cmd.Stderr = w, w
+	begin(t, cmd).wait()
+	assert.Equal(t, 2, j.summary(t).Passed)
+	assert.Empty(t, j.sandboxes(t))
+}
+
+func TestADiskThatTakesNoMoreEndsTheRunAndCorruptsNothing(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, "host_process", map[string]testenv.Task{"a": {}, "b": {Solve: "yes | head -c 3000000"}, "c": {}}, "--task-concurrency", "1")
+	p := begin(t, exec.Command("sh", append([]string{"-c", `ulimit -f 512; exec "$@"`, "sh"}, j.command().Args...)...))
+	assert.Equal(t, 1, p.wait(), p)
+	assert.Contains(t, p.String(), "galley: cannot write to the run folder")
+	assert.Empty(t, j.sandboxes(t))
+	s := j.summary(t)
+	assert.Equal(t, []int{1, 0, 0, 2}, []int{s.Passed, s.Failed, s.Errors, s.Pending})
+	left, err := filepath.Glob(filepath.Join(j.dir(), "attempts/b/1/*"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{filepath.Join(j.dir(), "attempts/b/1/plan.json")}, left)
+
+	p = begin(t, j.command())
+	assert.Zero(t, p.wait(), p)
+	assert.Equal(t, 3, j.summary(t).Passed)
+}

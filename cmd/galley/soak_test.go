@@ -1,0 +1,111 @@
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/engine/results"
+	"github.com/galley/galley/testdata/testenv"
+)
+
+var (
+	soakAttempts = flag.Int("soak-attempts", 16, "the size of TestSoak")
+	soakSeed     = flag.Uint64("soak-seed", 1, "the seed of TestSoak's kills")
+)
+
+// TestSoak kills galley at random moments, and resumes it until the run ends.
+func TestSoak(t *testing.T) {
+	t.Parallel()
+	onEachProvider(t, func(t *testing.T, provider string) {
+		tasks, want := map[string]testenv.Task{}, map[string]results.Status{}
+		for i := range *soakAttempts / 2 {
+			id, answer := fmt.Sprintf("task-%03d", i), i
+			if want[id] = results.Passed; i%3 == 0 {
+				want[id], answer = results.Failed, -1
+			}
+			// The solution appends, so it fails if it ever runs twice in one sandbox.
+			tasks[id] = testenv.Task{Solve: fmt.Sprintf("sleep 0.1; echo %d >>answer", answer), Test: fmt.Sprintf(`[ "$(cat answer)" = %d ]`, i)}
+		}
+		j := newJob(t, provider, tasks, "--k", "2")
+
+		random, kept, kills := rand.New(rand.NewPCG(*soakSeed, 0)), map[string]string{}, 0
+		for ; ; kills++ {
+			require.Less(t, kills, 20**soakAttempts, "the run makes no headway")
+			p := begin(t, j.command())
+			// Counting lines, not time, keeps the kills spread over the run on a machine of any speed.
+			if killAfter(p, random.IntN(40), time.Duration(random.IntN(50))*time.Millisecond); p.wait() >= 0 {
+				require.Zero(t, p.wait(), p)
+				break
+			}
+			requireResultsKept(t, j, kept)
+		}
+
+		requireResultsKept(t, j, kept)
+		s := j.summary(t)
+		require.Len(t, kept, *soakAttempts)
+		require.Equal(t, *soakAttempts, s.Total)
+		for _, a := range s.Attempts {
+			assert.Equal(t, want[a.Task], a.Status, "%s #%d", a.Task, a.Number)
+		}
+		assert.Empty(t, j.sandboxes(t))
+		assert.Positive(t, kills)
+		t.Logf("%d attempts, %d kills", s.Total, kills)
+	})
+}
+
+func killAfter(p *process, lines int, then time.Duration) {
+	for strings.Count(p.String(), "\n") < lines {
+		select {
+		case <-p.exited:
+			return
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	time.Sleep(then)
+	_ = p.cmd.Process.Kill()
+}
+
+// requireResultsKept checks that no result has been lost or rewritten, and adds the new ones to kept.
+func requireResultsKept(t *testing.T, j *job, kept map[string]string) {
+	files, err := filepath.Glob(filepath.Join(j.dir(), "attempts/*/*/result.json"))
+	require.NoError(t, err)
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		require.NoError(t, err)
+		require.True(t, json.Valid(data), file)
+		if before, ok := kept[file]; ok {
+			require.Equal(t, before, string(data))
+		}
+		kept[file] = string(data)
+	}
+	require.Len(t, files, len(kept))
+}
+
+// BenchmarkHugeOutput reports galley's peak memory with a silent agent, and what 500 MB of output adds to it.
+func BenchmarkHugeOutput(b *testing.B) {
+	for _, provider := range []string{"host_process", "docker"} {
+		b.Run(provider, func(b *testing.B) {
+			peak := func(solve string) float64 {
+				p := begin(b, newJob(b, provider, map[string]testenv.Task{"a": {Solve: solve}}).command())
+				require.Zero(b, p.wait(), p)
+				return float64(p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6 // Linux counts KiB
+			}
+			for b.Loop() {
+				quiet := peak("true")
+				b.ReportMetric(quiet, "MB-quiet")
+				b.ReportMetric(peak("yes | head -c 500000000")-quiet, "MB-extra")
+			}
+		})
+	}
+}
