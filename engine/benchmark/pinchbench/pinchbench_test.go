@@ -79,6 +79,7 @@ func TestFaultsGiveTheirLine(t *testing.T) {
 		"---\nid: a\n":                      "task_1.md:1: no front matter",
 		"---\n- a\n---":                     "task_1.md:2: want front matter of the form key: value",
 		"---\nid: a\nname: a: b\n---":       "task_1.md:3: invalid YAML",
+		"---\nid: a\nname: [a, b}\n---":     "task_1.md:3: invalid YAML",
 		"---\nid: a\nid: b\n---":            `task_1.md:3: invalid YAML: mapping key "id" already defined`,
 		"---\n\ngrading_type: hybird\n---":  `task_1.md:3: grading_type: unknown value "hybird" (did you mean "hybrid"?)`,
 		"---\n\ntimeout_seconds: soon\n---": "task_1.md:3: timeout_seconds: want a number of seconds",

@@ -65,12 +65,22 @@ func countNodes(node *yaml.Node) int {
 	return n
 }
 
-var yamlMessage = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?(.*)`)
+var (
+	yamlMessage = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?(.*)`)
+	// countedFromZero matches the faults of the library's parser, whose lines are one less than those of its scanner.
+	countedFromZero = regexp.MustCompile(`^did not find expected (key|node content|'[,-]'|<document start>)`)
+)
 
 func yamlError(name string, err error) error {
 	cause := err.Error()
 	if parts := yamlMessage.FindStringSubmatch(cause); parts != nil {
-		name, cause = strings.TrimSuffix(name+":"+parts[1], ":"), parts[2]
+		cause = parts[2]
+		if line, err := strconv.Atoi(parts[1]); err == nil {
+			if countedFromZero.MatchString(cause) {
+				line++
+			}
+			name += ":" + strconv.Itoa(line)
+		}
 	}
 	return fmt.Errorf("%s: invalid YAML: %.300s", name, cause)
 }
