@@ -25,13 +25,11 @@ galley_number "$galley_uid" || galley_fail "the image has no user $galley_user"
 
 galley_primary=$galley_gid galley_gid=${galley_group:-$galley_gid} galley_others=
 [ -r /etc/group ] && while IFS=: read -r galley_a galley_x galley_b galley_c || [ -n "$galley_a" ]; do
-	if [ -n "$galley_group" ]; then
-		[ "$galley_group" != "$galley_a" ] || galley_gid=$galley_b
-	elif [ -n "$galley_name" ]; then
-		case ,$galley_c, in *,"$galley_name",*) galley_others=$galley_others,$galley_b ;; esac
-	fi
+	[ -n "$galley_group" ] && [ "$galley_group" = "$galley_a" ] && galley_gid=$galley_b
+	[ -n "$galley_name" ] && case ,$galley_c, in *,"$galley_name",*) galley_others=$galley_others,$galley_b ;; esac
 done </etc/group
 galley_number "$galley_gid" || galley_fail "the image has no group $galley_group"
+[ "$galley_gid" = "$galley_primary" ] || galley_others=
 
 [ "$galley_uid" = "$galley_own_uid" ] && { [ -z "$galley_group" ] || [ "$galley_gid" = "$galley_own_gid" ]; } && exec "$@"
 [ "$galley_own_uid" = 0 ] || galley_fail "not root $galley_own_uid:$galley_own_gid"

@@ -138,6 +138,7 @@ func TestSwitchUser(t *testing.T) {
 		for user, want := range map[string]string{
 			"ann":       "4821 4822 4823 /home/a b",
 			"4821":      "4821 4822 4823 /home/a b",
+			"4821:4822": "4821 4822 4823 /home/a b",
 			"ann:annex": "4821 4830 /home/a b",
 			"root":      "0 0 /root",
 			"5000":      "5000 0 /",
