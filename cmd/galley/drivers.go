@@ -5,6 +5,7 @@ import (
 	"github.com/galley/galley/providers/daytona"
 	"github.com/galley/galley/providers/docker"
 	"github.com/galley/galley/providers/hostprocess"
+	"github.com/galley/galley/providers/kubernetes"
 	"github.com/galley/galley/providers/modal"
 )
 
@@ -15,5 +16,6 @@ func drivers() []providers.Driver {
 		hostprocess.Driver,
 		modal.Driver,
 		daytona.Driver,
+		kubernetes.Driver,
 	}
 }

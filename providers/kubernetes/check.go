@@ -1,0 +1,94 @@
+package kubernetes
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
+)
+
+func (p *provider) Check(ctx context.Context, spec providers.Spec) (warnings []string, err error) {
+	ns, params, err := p.locate(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := ns.once("rights", func() error { return ns.checkRights(ctx) }); err != nil {
+		return nil, err
+	}
+	if err := ns.checkPod(ctx, newPod(spec, params, traits{})); err != nil {
+		return nil, err
+	}
+	if spec.Plan.Network.Mode == plan.NoNetwork || spec.Plan.Verifier.Network.Mode == plan.NoNetwork {
+		if err := ns.checkIsolation(ctx, params); err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, "no-network holds only if the cluster's network plugin enforces NetworkPolicies")
+	}
+	return warnings, nil
+}
+
+// once runs each check one time, unless it could not be finished.
+func (ns *namespace) once(key string, check func() error) error {
+	stored, _ := ns.checked.LoadOrStore(key, sync.OnceValue(check))
+	err := stored.(func() error)()
+	if err != nil && (plan.AsFault(err, plan.FaultInternal).Kind == plan.FaultInternal || plan.AsFault(err, "").Transient) {
+		ns.checked.Delete(key)
+	}
+	return err
+}
+
+func (ns *namespace) applyHint() string {
+	return "apply galley's rbac.yaml to the namespace " + ns.namespace + ", as docs/kubernetes.md says"
+}
+
+// checkRights finds out now what would otherwise show as a Pod that never starts, or cannot be deleted.
+func (ns *namespace) checkRights(ctx context.Context) error {
+	var missing []string
+	for _, right := range []string{"create pods", "list pods", "watch pods", "patch pods", "delete pods", "create pods/exec"} {
+		asked := &authorizationv1.ResourceAttributes{Namespace: ns.namespace}
+		asked.Verb, asked.Resource, _ = strings.Cut(right, " ")
+		asked.Resource, asked.Subresource, _ = strings.Cut(asked.Resource, "/")
+		review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: asked}}
+		request := ns.request(http.MethodPost).AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").Body(&review)
+		if err := call(ctx, func(ctx context.Context) error { return request.Do(ctx).Into(&review) }); err != nil {
+			return fmt.Errorf("asking the cluster what it allows: %w", err)
+		}
+		if !review.Status.Allowed {
+			missing = append(missing, right)
+		}
+	}
+	if len(missing) > 0 {
+		return plan.Faultf(plan.FaultProvider, "the cluster does not let you %s: %s", strings.Join(missing, ", "), ns.applyHint())
+	}
+	return nil
+}
+
+// checkPod has the cluster judge a Pod without creating it: once for all that differ only in task and image.
+func (ns *namespace) checkPod(ctx context.Context, pod *corev1.Pod) error {
+	pod.Name = "galley-check"
+	shape := pod.DeepCopy()
+	shape.Spec.Containers[0].Image, shape.Spec.ActiveDeadlineSeconds = "", nil
+	delete(shape.Annotations, annotationTask)
+	key, err := json.Marshal(shape)
+	if err != nil {
+		return err
+	}
+	return ns.once(string(key), func() error {
+		err := send(ctx, ns.pods(http.MethodPost).Param("dryRun", metav1.DryRunAll).Body(pod))
+		// An admission webhook that cannot judge a dry run makes it a bad request.
+		if err == nil || quotaIsFull(err) || apierrors.IsBadRequest(err) && strings.Contains(err.Error(), "dry run") {
+			return nil
+		}
+		return fmt.Errorf("the cluster would refuse the Pod: %w", err)
+	})
+}

@@ -1,0 +1,172 @@
+package kubernetes
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
+	"github.com/galley/galley/providers/internal/container"
+	"github.com/galley/galley/providers/internal/podparams"
+	"github.com/galley/galley/providers/internal/shell"
+)
+
+// traits are what the API does not say of an image. They are learnt from its first Pod, which is then replaced.
+type traits struct {
+	// shellEntrypoint is true if its ENTRYPOINT is a bare shell, which takes the keep-alive command for a script.
+	shellEntrypoint bool
+	// user is its own user, if that is not root. Exec cannot choose a user, so the container runs as root, and each
+	// command steps down from there.
+	user string
+}
+
+func (p *provider) Start(ctx context.Context, spec providers.Spec) (providers.Sandbox, error) {
+	ns, params, err := p.locate(ctx, spec)
+	if err == nil && spec.Plan.Network.Mode == plan.NoNetwork {
+		err = ns.ensureIsolation(ctx, params)
+	}
+	if err != nil {
+		return nil, err
+	}
+	known, _ := p.images.Load(spec.Plan.Image)
+	image, _ := known.(traits)
+	for {
+		sb, err := ns.start(ctx, spec, params, image)
+		if err == nil {
+			return sb, nil
+		}
+		if own, ok := errors.AsType[*container.NotRootError](err); ok && image.user == "" {
+			image.user = fmt.Sprintf("%d:%d", own.UID, own.GID)
+		} else if exit, ok := errors.AsType[*exitError](err); !ok {
+			return nil, err
+		} else if exit.likeShell() && !image.shellEntrypoint && !params.IgnoreEntrypoint {
+			image.shellEntrypoint = true
+		} else {
+			return nil, exit.atStart(spec.Plan.Image)
+		}
+		p.images.Store(spec.Plan.Image, image)
+	}
+}
+
+func (ns *namespace) start(ctx context.Context, spec providers.Spec, params podparams.Params, image traits) (*sandbox, error) {
+	wanted := newPod(spec, params, image)
+	// Our own name finds the Pod even if the reply to its creation is lost.
+	wanted.Name = "galley-" + strings.ToLower(rand.Text()[:16])
+	pod := ns.watch.follow(wanted)
+	sb := &sandbox{pod: pod, params: params, network: networkLabel(spec.Plan.Network)}
+
+	err := pod.create(ctx, wanted, spec.Note)
+	if err == nil {
+		err = pod.awaitRunning(ctx, params.ScheduleTimeout.Duration(), spec.Note)
+	}
+	if err == nil {
+		sb.Sandbox, err = pod.open(ctx, spec, image.user)
+	}
+	if err == nil {
+		return sb, nil
+	}
+	defer ns.watch.forget(pod.name)
+	if pod.mayExist {
+		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTime)
+		defer cancel()
+		err = errors.Join(err, pod.Delete(cleanup))
+	}
+	return nil, err
+}
+
+// create waits for room in the quota. Those who wait take turns, so that they ask once a second between them.
+func (p *pod) create(ctx context.Context, wanted *corev1.Pod, note func(string)) error {
+	err := p.post(ctx, wanted)
+	if !quotaIsFull(err) {
+		return err
+	}
+	note("waiting for room in the quota of " + p.ns.namespace)
+	select {
+	case p.ns.quotaTurn <- struct{}{}:
+		defer func() { <-p.ns.quotaTurn }()
+	case <-ctx.Done():
+	}
+	for ; ctx.Err() == nil; _ = sleep(ctx, time.Second) {
+		next := p.post(ctx, wanted)
+		if quotaIsFull(next) {
+			err = next
+		} else if next == nil || ctx.Err() == nil {
+			return next
+		}
+	}
+	return gaveUp(ctx.Err(), plan.Transientf(plan.FaultUnschedulable, "the quota stayed full: %w", err))
+}
+
+func (p *pod) post(ctx context.Context, wanted *corev1.Pod) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := call(ctx, func(ctx context.Context) error {
+		// A create that is cut short could land after the clean-up that should remove it.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTime)
+		defer cancel()
+		err := p.ns.pods(http.MethodPost).Body(wanted).Do(ctx).Error()
+		if code := statusCode(err); code == 0 || code >= http.StatusInternalServerError {
+			p.mayExist = true
+		}
+		// The quota is checked before the name, so the Pod of a lost reply may itself be what fills it.
+		if p.mayExist && (apierrors.IsAlreadyExists(err) || quotaIsFull(err) && p.seen.Load()) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("creating the Pod: %w", err)
+	}
+	return nil
+}
+
+// awaitRunning leaves a Pod that waits for a node or an image to the cluster, which keeps trying.
+func (p *pod) awaitRunning(ctx context.Context, scheduleTime time.Duration, note func(string)) error {
+	var late <-chan time.Time
+	if scheduleTime > 0 {
+		late = time.After(scheduleTime)
+	}
+	var now state
+	for overdue := false; !now.running; {
+		select {
+		case next := <-p.states:
+			if next.note != now.note && next.note != "" {
+				note(next.note)
+			}
+			now = next
+		case <-late:
+			overdue = true
+		case <-p.life.Done():
+			return context.Cause(p.life)
+		case <-ctx.Done():
+			return gaveUp(ctx.Err(), now.obstacle)
+		}
+		if overdue && now.obstacle != nil && !now.scheduled {
+			return now.obstacle
+		}
+	}
+	return nil
+}
+
+func (p *pod) open(ctx context.Context, spec providers.Spec, imageUser string) (*container.Sandbox, error) {
+	c := processes{container.SwitchUser(p), imageUser}
+	sb, err := container.Open(ctx, c, spec)
+	if err != nil && plan.AsFault(err, plan.FaultInternal).Kind == plan.FaultSetup && ctx.Err() == nil {
+		// The container may have died under the script, in which case the next command finds out why.
+		probe := shell.Process{Argv: []string{"/bin/sh", "-c", ":"}, Stdout: io.Discard, Stderr: io.Discard}
+		if _, failed := c.Run(ctx, probe); failed != nil {
+			return nil, failed
+		}
+	}
+	return sb, err
+}

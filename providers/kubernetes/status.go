@@ -1,0 +1,149 @@
+package kubernetes
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/galley/galley/engine/plan"
+)
+
+// state is how far a Pod that has not ended has come.
+type state struct {
+	scheduled, running bool
+	// note tells the user what it is waiting for.
+	note string
+	// obstacle is the fault to report if the wait is given up.
+	obstacle error
+}
+
+func stateOf(pod *corev1.Pod) state {
+	s := state{scheduled: pod.Spec.NodeName != ""}
+	c, image := containerState(pod), imageOf(pod)
+	switch scheduling := condition(pod, corev1.PodScheduled); {
+	case c.Running != nil:
+		s.running = true
+	case !s.scheduled && scheduling.Status == corev1.ConditionFalse:
+		s.note = "waiting for a node: " + scheduling.Message
+		s.obstacle = plan.Transientf(plan.FaultUnschedulable, "no node took the Pod: %s", scheduling.Message)
+	case !s.scheduled:
+		s.obstacle = plan.Transientf(plan.FaultUnschedulable, "no scheduler took the Pod")
+	case c.Waiting == nil || c.Waiting.Message == "":
+		s.note = fmt.Sprintf("starting %s on %s", image, pod.Spec.NodeName) // only events tell a pull from the rest
+	case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "RegistryUnavailable"}, c.Waiting.Reason):
+		s.note = "waiting for the registry of " + image
+		s.obstacle = plan.Transientf(plan.FaultImage, "pulling %s: %s", image, c.Waiting.Message)
+	default:
+		s.obstacle = plan.Transientf(plan.FaultProvider, "starting the container: %s", c.Waiting.Message)
+	}
+	return s
+}
+
+// whyEnded returns a fault if the Pod will run no more commands.
+func whyEnded(pod *corev1.Pod) error {
+	status, c := pod.Status, containerState(pod)
+	switch disruption := condition(pod, corev1.DisruptionTarget); {
+	case c.Terminated != nil && c.Terminated.Reason == "OOMKilled":
+		return plan.Faultf(plan.FaultOOM, "the container of the Pod %s was killed for want of memory", pod.Name)
+	case status.Reason == "Evicted":
+		// A Pod that outgrew its own storage limit would do so again.
+		return &plan.Fault{
+			Kind: plan.FaultEvicted, Transient: !strings.Contains(status.Message, "limit"),
+			Err: fmt.Errorf("the Pod %s was evicted: %s", pod.Name, strings.TrimSpace(status.Message)),
+		}
+	case disruption.Status == corev1.ConditionTrue && (pod.DeletionTimestamp != nil || c.Terminated != nil || hasEnded(pod)):
+		return plan.Transientf(plan.FaultEvicted, "the Pod %s was evicted: %s", pod.Name, disruption.Message)
+	case status.Reason == "DeadlineExceeded":
+		return plan.Faultf(plan.FaultSandboxLost, "the Pod %s reached the end of its lifetime", pod.Name)
+	case strings.HasPrefix(status.Reason, "OutOf"), status.Reason == "NodeAffinity", status.Reason == "UnexpectedAdmissionError":
+		return plan.Transientf(plan.FaultUnschedulable, "the node %s refused the Pod: %s", pod.Spec.NodeName, status.Message)
+	case pod.DeletionTimestamp != nil:
+		return deleted(pod.Name)
+	case c.Terminated != nil && c.Terminated.Reason != "ContainerStatusUnknown":
+		return &plan.Fault{Kind: plan.FaultSandboxLost, Err: &exitError{pod.Name, *c.Terminated}, Transient: true}
+	case hasEnded(pod), c.Terminated != nil:
+		return plan.Transientf(plan.FaultSandboxLost, "the Pod %s stopped: %s", pod.Name, cmp.Or(status.Message, "no reason given"))
+	case c.Waiting != nil:
+		return whyStuck(imageOf(pod), c.Waiting)
+	}
+	return nil
+}
+
+// whyStuck returns a fault if the node, which tries for ever, has no hope of starting the container.
+func whyStuck(image string, waiting *corev1.ContainerStateWaiting) error {
+	switch waiting.Reason {
+	case "ErrImagePull":
+		const passing = `(?i)too ?many ?requests|rate ?(limit|exceeded)|qps exceeded|(i/o|handshake) timeout|deadline exceeded|` +
+			`context canceled|connection reset|\bEOF\b|\b50[0234] [a-z]`
+		if regexp.MustCompile(passing).MatchString(waiting.Message) {
+			return nil
+		}
+		fallthrough
+	case "InvalidImageName", "ErrImageNeverPull", "SignatureValidationFailed":
+		return plan.Faultf(plan.FaultImage, "pulling %s: %s", image, waiting.Message)
+	case "CreateContainerConfigError":
+		return plan.Faultf(plan.FaultProvider, "starting a container of %s: %s", image, waiting.Message)
+	}
+	return nil
+}
+
+func deleted(name string) error {
+	return plan.Transientf(plan.FaultSandboxLost, "the Pod %s was deleted", name)
+}
+
+// exitError is the end of the container's main process.
+type exitError struct {
+	pod string
+	corev1.ContainerStateTerminated
+}
+
+func (e *exitError) Error() string {
+	return fmt.Sprintf("the container of the Pod %s stopped with status %d", e.pod, e.ExitCode)
+}
+
+// likeShell reports whether it ended as a shell does that is given the keep-alive command: with -c it runs /bin/sh on
+// no input, and without, it complains that /bin/sh is no script.
+func (e *exitError) likeShell() bool {
+	return e.ExitCode == 0 || (e.ExitCode == 2 || e.ExitCode == 126 || e.ExitCode == 127) && strings.Contains(e.Message, "/bin/sh: ")
+}
+
+// atStart blames the image, as no command has run yet.
+func (e *exitError) atStart(image string) error {
+	return plan.Faultf(plan.FaultImage, "a container of %s exited at once with status %d (it needs /bin/sh; "+
+		`--env-params '{"ignore_entrypoint": true}' leaves out its ENTRYPOINT): %.500s`, image, e.ExitCode, strings.TrimSpace(e.Message))
+}
+
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+}
+
+func imageOf(pod *corev1.Pod) string {
+	for _, c := range pod.Spec.Containers {
+		if c.Name == containerName {
+			return c.Image
+		}
+	}
+	return ""
+}
+
+func containerState(pod *corev1.Pod) corev1.ContainerState {
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.Name == containerName {
+			return c.State
+		}
+	}
+	return corev1.ContainerState{}
+}
+
+func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

@@ -1,0 +1,30 @@
+package kubernetes_test
+
+import (
+	"cmp"
+	"os"
+	"testing"
+
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers/kubernetes"
+	"github.com/galley/galley/providers/providertest"
+	"github.com/galley/galley/testdata/testenv"
+)
+
+func TestSuite(t *testing.T) {
+	t.Parallel()
+	tenant := newTenant(t, rbac)
+	providertest.Run(t, providertest.Config{
+		Driver: kubernetes.Driver, Params: plan.Params{"context": tenant.Name}, Source: plan.Source{Image: testenv.Debian},
+	})
+	tenant.RequireEmpty()
+}
+
+// TestLive runs the suite in the current context and namespace of the user's own kubeconfig.
+func TestLive(t *testing.T) {
+	if os.Getenv("GALLEY_LIVE") != "kubernetes" {
+		t.Skip("set GALLEY_LIVE=kubernetes to run the suite on your own cluster")
+	}
+	image := cmp.Or(os.Getenv("GALLEY_LIVE_IMAGE"), "debian:stable-slim")
+	providertest.Run(t, providertest.Config{Driver: kubernetes.Driver, Source: plan.Source{Image: image}})
+}
