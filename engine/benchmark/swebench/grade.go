@@ -78,6 +78,11 @@ func (a *attempt) Grade(ctx context.Context, sandbox func() (providers.Sandbox, 
 		return verdict, err
 	default:
 		describe(report, &verdict)
+		if a.Plan.Provider == hostProcess && !report.Resolved() && report.FailToPass.Passed+report.PassToPass.Passed == 0 &&
+			len(a.PassToPass) > 0 {
+			verdict.Flags = append(verdict.Flags, benchmark.Flag{Kind: "no_test_passed", Message: "not even the tests " +
+				"that passed before do: the host's python3 may lack the versions of packages that the task's image has"})
+		}
 	}
 	return verdict, nil
 }

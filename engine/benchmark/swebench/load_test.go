@@ -213,6 +213,31 @@ func TestFetchesFromTheHubOnce(t *testing.T) {
 	}
 }
 
+func TestRepositoryThatCannotBeFetchedIsTriedOnce(t *testing.T) {
+	gone := filepath.Join(t.TempDir(), "gone")
+	for _, c := range []struct {
+		benchmark.Benchmark
+		row    row
+		params plan.Params
+		plan   plan.Plan
+	}{
+		{Pro, proRow(), plan.Params{"scripts_repo_url": gone}, prebaked("/app")},
+		{Verified, calcRow(), plan.Params{"repo_url_template": gone}, cloned("docker")},
+	} {
+		r, tries := with(c.row, row{"base_commit": hubtest.Commit}), 0
+		set, err := c.Load(t.Context(), benchmark.Request{
+			Path:   testenv.Write(t, map[string]string{"r.jsonl": jsonl(t, r, with(r, row{"instance_id": "b"}))}),
+			Params: c.params, CacheDir: t.TempDir(), Progress: func(string) { tries++ },
+		})
+		require.NoError(t, err)
+		for _, entry := range set.Entries {
+			_, err := entry.Task.Ready(t.Context(), benchmark.Setting{Plan: c.plan})
+			assert.Regexp(t, "^fetching .*gone", err)
+		}
+		assert.Equal(t, 1, tries)
+	}
+}
+
 // BenchmarkLoad shows that time and memory grow in proportion to the rows, each about as large as a real one.
 func BenchmarkLoad(b *testing.B) {
 	tests := make([]string, 200)

@@ -110,11 +110,12 @@ func (t *task) readScripts(run, dockerfiles string) (s proScripts, err error) {
 func (t *task) proJudge(ctx context.Context) (judge, error) {
 	run, dockerfiles := t.localScripts()
 	if run == "" || dockerfiles == "" {
-		dir, _, err := gitcache.Checkout(ctx, t.req, t.scriptsSource())
+		dir, err := t.fetchScripts(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("%w (or give a local copy with the benchmark parameters scripts_dir and dockerfiles_dir)", err)
+			return nil, err
 		}
-		run, dockerfiles = cmp.Or(run, filepath.Join(dir, "run_scripts")), cmp.Or(dockerfiles, filepath.Join(dir, "dockerfiles"))
+		run = cmp.Or(run, filepath.Join(dir, "run_scripts"))
+		dockerfiles = cmp.Or(dockerfiles, filepath.Join(dir, "dockerfiles"))
 	}
 	s, err := t.readScripts(run, dockerfiles)
 	return func(ctx context.Context, v verifier) (testlog.Report, error) { return v.evaluatePro(ctx, s) }, err

@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/galley/galley/engine/benchmark"
-	"github.com/galley/galley/engine/benchmark/internal/hub"
 	"github.com/galley/galley/engine/internal/rows"
 	"github.com/galley/galley/engine/plan"
 )
@@ -61,10 +61,14 @@ type dataset struct {
 	family
 	params proParams
 	req    benchmark.Request
+
+	fetching sync.Mutex
+	// unreachable has why each URL could not be fetched.
+	unreachable map[string]error
 }
 
 func (f family) load(ctx context.Context, req benchmark.Request) (benchmark.Set, error) {
-	d := &dataset{family: f, req: req}
+	d := &dataset{family: f, req: req, unreachable: map[string]error{}}
 	if err := d.decodeParams(); err != nil {
 		return benchmark.Set{}, fmt.Errorf("benchmark parameters: %w", err)
 	}
@@ -83,7 +87,7 @@ func (f family) load(ctx context.Context, req benchmark.Request) (benchmark.Set,
 		err := rows.Read(req.Path, d.params.Split, visit)
 		return set, err
 	}
-	files, commit, err := d.fetch(ctx)
+	files, commit, err := d.fetchRows(ctx)
 	if err != nil {
 		return set, fmt.Errorf("%w (or give a local copy with --path)", err)
 	}
@@ -108,15 +112,4 @@ func (d *dataset) decodeParams() error {
 		return errors.New("repo_url_template: the only placeholder is {repo}")
 	}
 	return nil
-}
-
-func (d *dataset) fetch(ctx context.Context) (files []string, commit string, err error) {
-	data, err := hub.Open(ctx, hub.Request{
-		Repo: d.params.RepoID, Revision: d.params.Revision, CacheDir: d.req.CacheDir, Progress: d.req.Progress,
-	})
-	if err != nil {
-		return nil, "", err
-	}
-	files, err = data.Split(ctx, d.params.Split)
-	return files, data.Commit, err
 }

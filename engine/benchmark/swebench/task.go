@@ -51,7 +51,9 @@ func (t *task) Ready(ctx context.Context, s benchmark.Setting) (benchmark.Brief,
 	if err == nil && s.Plan.Workspace.Prepare == plan.GitClone {
 		_, err = t.history(ctx)
 	}
-	if err != nil {
+	if _, shared := errors.AsType[fetchError](err); shared {
+		return benchmark.Brief{}, err // preflight reports it once
+	} else if err != nil {
 		return benchmark.Brief{}, fmt.Errorf("%s: %w", t.place, err)
 	}
 	brief := benchmark.Brief{Statement: t.statement(), Solution: benchmark.Solution{Patch: t.Patch}}

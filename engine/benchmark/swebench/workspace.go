@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/galley/galley/engine/benchmark"
-	"github.com/galley/galley/engine/benchmark/internal/gitcache"
 	"github.com/galley/galley/engine/internal/sandboxio"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
@@ -38,11 +37,6 @@ func (a *attempt) Prepare(ctx context.Context, sb providers.Sandbox) (err error)
 		a.before, err = a.snapshot(ctx, sb, true)
 	}
 	return err
-}
-
-func (t *task) history(ctx context.Context) (gitcache.History, error) {
-	url := strings.ReplaceAll(t.params.RepoURLTemplate, "{repo}", t.Repo)
-	return gitcache.OpenHistory(ctx, t.req, gitcache.Source{URL: url, Revision: t.BaseCommit})
 }
 
 // clone sends base_commit's history from the host's cache, so the sandbox needs no network and gets nothing later.

@@ -3,6 +3,7 @@ package gitcache
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,13 +20,16 @@ import (
 // History is a commit and all that led to it, in a cached clone that every commit of its repository shares.
 type History struct{ dir, commit string }
 
+// ErrNoCommit is wrapped by the error for a revision that is at fault, where the repository is not.
+var ErrNoCommit = errors.New("no such commit")
+
 var commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // OpenHistory returns the history of source's revision, which must be a whole commit id. It uses the network only if
 // the cache lacks that commit.
 func OpenHistory(ctx context.Context, req benchmark.Request, source Source) (History, error) {
 	if !commitID.MatchString(source.Revision) {
-		return History{}, fmt.Errorf("%.80q is not a whole commit id", source.Revision)
+		return History{}, fmt.Errorf("%w: %.80q is not a whole commit id", ErrNoCommit, source.Revision)
 	}
 	source.URL = absolute(source.URL)
 	key := sha256.Sum256([]byte(source.URL))
@@ -36,7 +40,7 @@ func OpenHistory(ctx context.Context, req benchmark.Request, source Source) (His
 		return h, nil
 	}
 	if err := h.fetch(ctx, source, ref, req.Progress); err != nil {
-		return h, fmt.Errorf("fetching %s: %w", source, err)
+		return h, fmt.Errorf("fetching %s: %w", Source{URL: source.URL}, err)
 	}
 	return h, nil
 }
@@ -68,7 +72,10 @@ func (h History) fetch(ctx context.Context, source Source, ref string, progress 
 	if err != nil || keep() == nil {
 		return err
 	}
-	return h.git(ctx, "fetch", "--quiet", "--", source.URL, "+"+h.commit+":"+ref) // it is on no branch
+	if err := h.git(ctx, "fetch", "--quiet", "--", source.URL, "+"+h.commit+":"+ref); err != nil { // it is on no branch
+		return fmt.Errorf("%w: %w", ErrNoCommit, err)
+	}
+	return nil
 }
 
 // Pack writes the history as a git pack, with its annotated tags.
