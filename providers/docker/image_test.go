@@ -35,6 +35,16 @@ func TestADockerfileIsBuiltOnceForItsContent(t *testing.T) {
 	assert.Equal(t, 2, builds)
 }
 
+func TestBuildKitsSyntaxIsBuilt(t *testing.T) {
+	content := rand.Text()
+	sb := start(t, open(t), built(t, "ARG BASE=rig/busybox\nFROM $BASE AS first\nCOPY --chmod=600 data /\n"+
+		"FROM first AS second\nFROM rig/busybox\nCOPY --from=second /data /\n", "data", content))
+	assert.Equal(t, "600\n"+content, sh(t, sb, "stat -c %a /data; cat /data"))
+
+	_, err := open(t).Start(t.Context(), built(t, "FROM localhost:1/missing\nCOPY --chmod=600 Dockerfile /\n"))
+	requireFault(t, err, plan.FaultImage, false, "pulling localhost:1/missing")
+}
+
 func TestAFailedBuildQuotesItsOutput(t *testing.T) {
 	_, err := open(t).Start(t.Context(), built(t, "FROM rig/busybox\nRUN echo the $((6 * 7))nd package is missing >&2; exit 3\n"))
 	requireFault(t, err, plan.FaultImage, false, "the 42nd package is missing")

@@ -74,7 +74,11 @@ func (d *Daemon) Build(ctx context.Context, c Context, tag string, progress func
 		return built, nil
 	}
 	progress("building " + c.Dockerfile)
-	if err := d.build(ctx, c, tag); err != nil {
+	builder, err := d.chooseBuilder(ctx, c, progress)
+	if err == nil {
+		err = d.build(ctx, c, tag, builder)
+	}
+	if err != nil {
 		return image.InspectResponse{}, imageFault(fmt.Errorf("building %s: %w", c.Dockerfile, err))
 	}
 	built, err := d.ImageInspect(ctx, tag)
@@ -84,7 +88,7 @@ func (d *Daemon) Build(ctx context.Context, c Context, tag string, progress func
 	return built, err
 }
 
-func (d *Daemon) build(ctx context.Context, c Context, tag string) error {
+func (d *Daemon) build(ctx context.Context, c Context, tag string, builder build.BuilderVersion) error {
 	files, err := c.archive()
 	if err != nil {
 		return err
@@ -97,7 +101,7 @@ func (d *Daemon) build(ctx context.Context, c Context, tag string) error {
 	}
 	reply, err := d.ImageBuild(ctx, files, build.ImageBuildOptions{
 		Dockerfile: filepath.Base(c.Dockerfile), Tags: []string{tag}, Platform: c.Platform,
-		AuthConfigs: credentials, Remove: true, ForceRemove: true,
+		AuthConfigs: credentials, Remove: true, ForceRemove: true, Version: builder,
 	})
 	if err != nil {
 		return err
