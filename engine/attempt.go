@@ -30,9 +30,9 @@ func (a *attempt) run(ctx context.Context) error {
 		t := &try{attempt: a}
 		fault := t.judge(t.run(ctx))
 		again := fault != nil && fault.Transient && retried < a.MaxRetries && a.mayTryAgain(*t.result.Error)
-		// A fault as the run ends is most likely its doing, and leaves the attempt pending.
-		var err error
-		if err = a.files.Broken(); err == nil && !again && (fault == nil || ctx.Err() == nil) {
+		// An outcome reached as the run ends may be that end's doing, so the attempt stays pending.
+		err := a.files.Broken()
+		if err == nil && !again && ctx.Err() == nil {
 			err = t.finish()
 		}
 		t.release(ctx) // after the result is safe

@@ -116,6 +116,17 @@ func TestAVanishedSandboxIsAnErrorThatMayPass(t *testing.T) {
 	})
 }
 
+func TestAnAgentThatWrecksItsSandboxGetsNoSecondTurn(t *testing.T) {
+	t.Parallel()
+	opts := onDocker(t, tasks{"shell": {Solve: "rm /bin/sh; kill -9 0"}, "processes": {Solve: "kill -9 -1; kill -9 1"}})
+	opts.MaxRetries = 2
+	turns := watchTurns(&opts)
+	opts.Reuse = mustRun(t, opts).RunID
+	summary := mustRun(t, opts)
+	assert.Len(t, *turns, 2)
+	assert.Equal(t, map[string]string{"shell": "sandbox_broken", "processes": "passed"}, outcomes(summary))
+}
+
 func TestOnlyErrorsThatMayPassAreRetried(t *testing.T) {
 	t.Parallel()
 	opts := onHost(t, tasks{"throttled": {}, "down": {}, "refused": {}, "wrong": {Test: "false"}, "no reward": {Test: "exit 3"}})

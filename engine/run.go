@@ -30,7 +30,7 @@ func Run(ctx context.Context, opts Options) (*results.Summary, error) {
 	}
 
 	err = r.runAll(ctx)
-	r.sandboxes.sweep(ctx)
+	r.sandboxes.sweep(ctx, r.folder.Run.Owners)
 	summary, readErr := results.Summarize(r.folder.Dir)
 	if readErr != nil {
 		return nil, errors.Join(err, readErr)

@@ -68,14 +68,15 @@ func (s *sandboxes) remove(ctx context.Context, sb providers.Sandbox) {
 	}
 }
 
-// sweep removes by their labels any sandboxes that a failed call has left.
-func (s *sandboxes) sweep(ctx context.Context) {
+// sweep removes by their labels any sandboxes that a failed call has left. It looks for the earlier owners' too, since
+// a call that one of them made as it died may have landed after the resume began.
+func (s *sandboxes) sweep(ctx context.Context, owners []string) {
 	if s.KeepEnvironment {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 	defer cancel()
-	if _, err := s.removeOf(ctx, []string{s.owner}); err != nil {
+	if _, err := s.removeOf(ctx, owners); err != nil {
 		s.events.warn(fmt.Sprintf("some sandboxes may be left (galley clean --env %s removes them): %v", s.session.provider.ID, err))
 	}
 }

@@ -16,6 +16,7 @@ const (
 	FaultUnschedulable FaultKind = "unschedulable"    // no machine could take the sandbox
 	FaultEvicted       FaultKind = "evicted"          // the provider took the sandbox back
 	FaultSandboxLost   FaultKind = "sandbox_lost"     // the sandbox stopped or vanished
+	FaultSandboxBroken FaultKind = "sandbox_broken"   // it is there, but what ran in it has left it unable to run commands
 	FaultOOM           FaultKind = "oom"              // a process was killed at the memory limit
 	FaultSetup         FaultKind = "setup"            // the workspace or the agent could not be made ready
 	FaultSetupTimeout  FaultKind = "setup_timeout"    // nor in time

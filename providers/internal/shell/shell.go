@@ -62,11 +62,19 @@ func (s *Shell) Exec(ctx context.Context, cmd providers.Command) (providers.Exit
 		return exit, err
 	}
 	// Something killed the wrapper: the command itself, or the sandbox's death. Another command tells which.
-	probe, whole, err := s.exec(ctx, providers.Command{Script: ":", Dir: "/", User: cmd.User})
-	if err == nil && !whole {
-		err = plan.Transientf(plan.FaultSandboxLost, "the sandbox no longer runs commands (exit status %d)", probe.Code)
+	// A dying sandbox may take a moment to be known as dead.
+	var probe providers.Exit
+	for _, wait := range []time.Duration{0, time.Second, 3 * time.Second} {
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+		if probe, whole, err = s.exec(ctx, providers.Command{Script: ":", Dir: "/", User: cmd.User}); err != nil || whole {
+			return providers.Exit{Code: exit.Code, OOM: probe.OOM}, err
+		}
 	}
-	return providers.Exit{Code: exit.Code, OOM: probe.OOM}, err
+	return exit, plan.Faultf(plan.FaultSandboxBroken,
+		"the sandbox is there, but its shell no longer runs commands (exit status %d)", probe.Code)
 }
 
 // exec also reports whether the wrapper lived to print its trailer.
