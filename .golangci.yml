@@ -33,7 +33,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/galley/galley/engine/plan
-            - github.com/galley/galley/engine/results/
+            - github.com/galley/galley/engine/results
           deny:
             - pkg: github.com/galley/galley/engine
               desc: of the engine, only engine/plan may be imported here

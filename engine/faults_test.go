@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -42,7 +43,7 @@ func TestAHugeLogKeepsItsHeadAndTail(t *testing.T) {
 	onBoth(t, tasks{"loud": {Solve: "echo first; yes | head -c 30000000; echo last"}}, func(t *testing.T, opts engine.Options) {
 		a := mustRun(t, opts).Attempts[0]
 		assert.Equal(t, results.Passed, a.Status)
-		log := stored(t, a, "agent.log")
+		log := agentLog(t, a)
 		assert.True(t, strings.HasPrefix(log, "first\ny\n") && strings.HasSuffix(log, "y\nlast\n"))
 		dropped := int64(size + len("first\nlast\n") - 5<<20)
 		assert.Equal(t, map[string]int64{"agent.log": dropped}, a.DroppedBytes)
@@ -165,10 +166,9 @@ func TestASandboxThatAFailedStartLeftIsSweptUp(t *testing.T) {
 	onBoth(t, tasks{"a": {}}, func(t *testing.T, opts engine.Options) {
 		summary := mustRun(t, aroundStart(opts, func(ctx context.Context, p providers.Provider, spec providers.Spec) (providers.Sandbox, error) {
 			_, err := p.Start(ctx, spec)
-			assert.NoError(t, err)
-			return nil, errors.New("the connection dropped")
+			return nil, cmp.Or(err, errors.New("the connection dropped"))
 		}))
-		assert.Equal(t, map[string]string{"a": "provider"}, outcomes(summary))
+		assert.Equal(t, "the connection dropped", summary.Attempts[0].Error.Message)
 	})
 }
 
@@ -207,7 +207,7 @@ func TestSecretsReachTheSandboxAndNothingElse(t *testing.T) {
 		return p.Start(ctx, spec)
 	}))
 	assert.Equal(t, map[string]string{"env": "passed", "error": "verifier", "start": "provider"}, outcomes(summary))
-	assert.Contains(t, stored(t, attemptOf(t, summary, "env"), "agent.log"), "MY_TOKEN=[redacted]\n")
+	assert.Contains(t, agentLog(t, attemptOf(t, summary, "env")), "MY_TOKEN=[redacted]\n")
 	require.NoError(t, filepath.WalkDir(opts.ResultsDir, func(path string, _ fs.DirEntry, err error) error {
 		data, _ := os.ReadFile(path)
 		assert.NotContains(t, string(data), "plainword", path)

@@ -77,7 +77,7 @@ func TestAttemptsRunSideBySideUpToTheLimit(t *testing.T) {
 	opts.Concurrency = 3
 	for _, a := range mustRun(t, opts).Attempts {
 		assert.Equal(t, "completed", a.StopReason)
-		assert.Regexp(t, `(?m)^[123]$`, stored(t, a, "agent.log"))
+		assert.Regexp(t, `(?m)^[123]$`, agentLog(t, a))
 	}
 }
 
@@ -158,7 +158,7 @@ func TestTaskIDsThatAreNoFileNamesKeepTheirOwnFolders(t *testing.T) {
 	summary := mustRun(t, onHost(t, all))
 	require.Equal(t, 4, summary.Passed)
 	for _, a := range summary.Attempts {
-		assert.Equal(t, a.Task+"\n", stored(t, a, "agent.log"))
+		assert.Equal(t, a.Task+"\n", agentLog(t, a))
 		assert.Equal(t, filepath.Join(summary.Dirs[0], "attempts"), filepath.Dir(filepath.Dir(a.Dir)))
 	}
 }

@@ -92,9 +92,9 @@ func attemptOf(t testing.TB, s *results.Summary, task string) results.Attempt {
 	return results.Attempt{}
 }
 
-func stored(t testing.TB, a results.Attempt, name string) string {
+func agentLog(t testing.TB, a results.Attempt) string {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(a.Dir, name))
+	data, err := os.ReadFile(filepath.Join(a.Dir, "agent.log"))
 	require.NoError(t, err)
 	return string(data)
 }

@@ -35,7 +35,7 @@ func TestDecodeIsStrict(t *testing.T) {
 	assert.Equal(t, "m", into.Judge.Model)
 	for params, want := range map[string]string{
 		"Steps: 3":           `unknown key "Steps" (did you mean "steps"?)`,
-		"judge: {modle: m}":  `judge: unknown key "modle" (did you mean "model"?)`,
+		"judge: {moedl: m}":  `judge: unknown key "moedl" (did you mean "model"?)`,
 		"steps: many":        "steps: want a whole number, got string",
 		"judge: {model: []}": "judge.model: want a string, got array",
 	} {

@@ -73,7 +73,7 @@ func explain(writes []plan.Write) []planRow {
 	byField := map[string][]planRow{}
 	for _, w := range writes {
 		field := w.Field.String()
-		row := planRow{Field: field, Value: "(unset)", By: w.Origin.String()}
+		row := planRow{Field: field, Value: "(unset)", By: fmt.Sprint(w.Origin)}
 		if text, isText := w.Value.(string); isText {
 			row.Value = text
 		} else if w.Value != nil {
