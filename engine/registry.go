@@ -10,6 +10,7 @@ import (
 	"github.com/galley/galley/engine/benchmark/swebench"
 	"github.com/galley/galley/engine/harness"
 	"github.com/galley/galley/engine/harness/bashagent"
+	"github.com/galley/galley/engine/harness/command"
 	"github.com/galley/galley/engine/harness/miniswe"
 	"github.com/galley/galley/engine/harness/nop"
 	"github.com/galley/galley/engine/harness/oracle"
@@ -43,10 +44,10 @@ func Harnesses() []harness.Harness {
 		bashagent.Harness,
 		miniswe.Harness,
 		terminus.Harness,
-		{ID: "claude_code"},
-		{ID: "codex"},
-		{ID: "openclaw"},
-		{ID: "command"},
+		command.ClaudeCode,
+		command.Codex,
+		command.OpenClaw,
+		command.Harness,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -163,4 +164,23 @@ func (t *Trajectory) Save(files harness.Files) error {
 		return err
 	}
 	return files.Write(File, &data)
+}
+
+// Usage reads what a trajectory that another program wrote says that it took.
+func Usage(data []byte) (harness.Usage, error) {
+	var read struct {
+		Steps []struct {
+			Source  string
+			Metrics Metrics
+		}
+		Totals Totals `json:"final_metrics"`
+	}
+	if json.Unmarshal(data, &read) != nil || len(read.Steps) == 0 {
+		return harness.Usage{}, errors.New("it is not in ATIF")
+	}
+	t := Trajectory{Totals: read.Totals}
+	for _, step := range read.Steps {
+		t.Add(step.Source, "").Metrics = step.Metrics
+	}
+	return t.Outcome("").Usage, nil
 }

@@ -1,0 +1,52 @@
+# Installs $program from the npm package $package, unless the image has it (at the version $exact, if that is set).
+# Everything goes under $GALLEY_AGENT_DIR, so that the task's own Node, if it has one, stays as it is.
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+if have "$program" && { [ -z "$exact" ] || "$program" --version 2>&1 | grep -qwF -- "$exact"; }; then
+	echo "using $(command -v "$program")"
+	exit 0
+fi
+
+from_npm() {
+	PATH=$(dirname "$node"):$PATH npm install --global --prefix "$GALLEY_AGENT_DIR/npm" --cache "$GALLEY_AGENT_DIR/cache" \
+		--engine-strict --no-audit --no-fund "$package" >"$GALLEY_AGENT_DIR/npm.log" 2>&1
+	status=$?
+	cat "$GALLEY_AGENT_DIR/npm.log"
+	rm -rf "$GALLEY_AGENT_DIR/cache"
+	return $status
+}
+
+download() {
+	if ! have curl && ! have wget && [ -z "$GALLEY_ROOT" ] && have apt-get; then
+		apt-get update -qq >&2 && DEBIAN_FRONTEND=noninteractive apt-get install -qq curl ca-certificates >&2
+	fi
+	if have curl; then curl -fsSL --retry 3 "$1"; else wget -qO- "$1"; fi
+}
+
+get_node() {
+	if [ -z "$GALLEY_ROOT" ] && have apk; then # Node's own builds need glibc
+		apk add --no-cache nodejs npm bash && node=$(command -v node)
+		return
+	fi
+	version=v24.16.0
+	build=node-$version-$(uname -s | tr LD ld)-$(uname -m | sed 's/x86_64/x64/; s/aarch64/arm64/')
+	url=${NODEJS_ORG_MIRROR:-https://nodejs.org/dist}/$version/$build.tar.gz
+	node=$GALLEY_AGENT_DIR/$build/bin/node
+	download "$url" | tar -xzf - -C "$GALLEY_AGENT_DIR"
+	"$node" --version && return
+	echo "cannot get Node from $url: put $program in the image, or let the sandbox reach that address"
+	return 1
+}
+
+if ! { have npm && node=$(command -v node); }; then
+	get_node && from_npm || exit
+elif ! from_npm; then
+	grep -q 'EBADENGINE\|ENOTSUP' "$GALLEY_AGENT_DIR/npm.log" && get_node && from_npm || exit
+fi
+
+installed=$GALLEY_AGENT_DIR/npm/bin/$program
+head -c 64 "$installed" | grep -q '^#!.*node' || node=
+printf '#!/bin/sh\nexec %s "%s" "$@"\n' "${node:+\"$node\"}" "$installed" >"$GALLEY_AGENT_DIR/bin/$program"
+chmod 755 "$GALLEY_AGENT_DIR/bin/$program"
+"$GALLEY_AGENT_DIR/bin/$program" --version
