@@ -29,6 +29,7 @@ func (m cleanEnvironment) Run() int { return testenv.Main(m.M) }
 //	needs docker|data|VAR...   skip unless the test engine, the real data ($DATA) or that variable is there
 //	exits N PROGRAM ARG...     run a program that must exit with status N
 //	fakecloud                  point the VOLCENGINE_* variables at an empty account on loopback
+//	fakemodel FILE             serve the replies in a YAML file, at $MODEL_BASE_URL with the key $MODEL_API_KEY
 //
 // $REPO is the repository, and GALLEY_* variables pass through.
 func TestScripts(t *testing.T) {
@@ -40,7 +41,9 @@ func TestScripts(t *testing.T) {
 		Dir:                 filepath.Join(repo, "testdata", "script"),
 		UpdateScripts:       *update,
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"needs": needs, "exits": exits, "fakecloud": fakeCloud},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"needs": needs, "exits": exits, "fakecloud": fakeCloud, "fakemodel": fakeModel,
+		},
 		Setup: func(env *testscript.Env) error {
 			for _, entry := range os.Environ() {
 				if strings.HasPrefix(entry, "GALLEY_") || strings.HasPrefix(entry, "DOCKER_") {
