@@ -2,7 +2,7 @@ package providers
 
 import (
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/providers/internal/podparams"
+	"github.com/galley/galley/providers/internal/settings"
 )
 
 func kubernetesInfo() Info {
@@ -34,7 +34,7 @@ func kubernetesInfo() Info {
 }
 
 func checkKubernetes(spec Spec, f *Findings) {
-	params, err := podparams.Read(spec.Plan.ProviderParams)
+	params, err := settings.ReadKubernetes(spec.Plan.ProviderParams)
 	if err != nil {
 		f.refuse("provider_params: %v", err)
 		return

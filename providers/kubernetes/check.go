@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -41,7 +42,7 @@ func (p *provider) Check(ctx context.Context, spec providers.Spec) (warnings []s
 func (ns *namespace) once(key string, check func() error) error {
 	stored, _ := ns.checked.LoadOrStore(key, sync.OnceValue(check))
 	err := stored.(func() error)()
-	if err != nil && (plan.AsFault(err, plan.FaultInternal).Kind == plan.FaultInternal || plan.AsFault(err, "").Transient) {
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || plan.AsFault(err, "").Transient {
 		ns.checked.Delete(key)
 	}
 	return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers/internal/container"
+	"github.com/galley/galley/providers/internal/remote"
 	"github.com/galley/galley/providers/internal/shell"
 )
 
@@ -63,7 +64,7 @@ func (p *pod) Run(ctx context.Context, process shell.Process) (int, error) {
 		return code, nil
 	}
 	if !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
-		_ = sleep(running, verdictTime)
+		_ = remote.Sleep(running, verdictTime)
 	}
 	switch {
 	case ctx.Err() != nil:

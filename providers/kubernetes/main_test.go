@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
-	"log"
 	"os"
 	"sync"
 	"testing"
@@ -31,12 +30,6 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if kubeContext := os.Getenv(holderVariable); kubeContext != "" {
-		if err := holdSandboxes(kubeContext); err != nil {
-			log.Fatal(err)
-		}
-		return
-	}
 	code := testenv.Main(m)
 	if cluster != nil {
 		cluster.Stop()

@@ -19,7 +19,8 @@ import (
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
 	"github.com/galley/galley/providers/internal/container"
-	"github.com/galley/galley/providers/internal/podparams"
+	"github.com/galley/galley/providers/internal/remote"
+	"github.com/galley/galley/providers/internal/settings"
 )
 
 // labelNetwork holds a Pod's network mode. One policy for the namespace selects it, so a sandbox is only ever a Pod.
@@ -34,7 +35,7 @@ func networkLabel(n plan.Network) string { return cmp.Or(n.Mode, plan.Public) }
 type sandbox struct {
 	*container.Sandbox
 	pod     *pod
-	params  podparams.Params
+	params  settings.Kubernetes
 	network string
 }
 
@@ -56,7 +57,7 @@ func (s *sandbox) SetNetwork(ctx context.Context, n plan.Network) error {
 		return fmt.Errorf("changing the network of the Pod %s: %w", s.pod.name, err)
 	}
 	s.network = next
-	return sleep(ctx, settleTime)
+	return remote.Sleep(ctx, settleTime)
 }
 
 func (ns *namespace) policies(method string) *rest.Request {
@@ -65,20 +66,20 @@ func (ns *namespace) policies(method string) *rest.Request {
 
 // ensureIsolation makes sure that the namespace's policies cut off a no-network Pod. If galley's is missing, and the
 // user may, it creates that.
-func (ns *namespace) ensureIsolation(ctx context.Context, params podparams.Params) error {
+func (ns *namespace) ensureIsolation(ctx context.Context, params settings.Kubernetes) error {
 	return ns.once(fmt.Sprint("isolation", params.Labels), func() error {
 		return ns.isolate(ctx, params, ns.policies(http.MethodPost))
 	})
 }
 
 // checkIsolation is ensureIsolation with nothing created.
-func (ns *namespace) checkIsolation(ctx context.Context, params podparams.Params) error {
+func (ns *namespace) checkIsolation(ctx context.Context, params settings.Kubernetes) error {
 	return ns.once(fmt.Sprint("dry isolation", params.Labels), func() error {
 		return ns.isolate(ctx, params, ns.policies(http.MethodPost).Param("dryRun", metav1.DryRunAll))
 	})
 }
 
-func (ns *namespace) isolate(ctx context.Context, params podparams.Params, create *rest.Request) error {
+func (ns *namespace) isolate(ctx context.Context, params settings.Kubernetes, create *rest.Request) error {
 	var all networkingv1.NetworkPolicyList
 	err := call(ctx, func(ctx context.Context) error { return ns.policies(http.MethodGet).Do(ctx).Into(&all) })
 	if err != nil {

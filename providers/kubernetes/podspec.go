@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -13,7 +14,7 @@ import (
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
 	"github.com/galley/galley/providers/internal/container"
-	"github.com/galley/galley/providers/internal/podparams"
+	"github.com/galley/galley/providers/internal/settings"
 )
 
 // containerName tells our container from any that the cluster adds.
@@ -24,7 +25,7 @@ const annotationTask = "galley.task"
 
 // newPod returns the Pod for a spec, with no name yet. The plan's env is left out: anyone who can list Pods could read
 // it there, and each command is sent it anyway.
-func newPod(spec providers.Spec, params podparams.Params, image traits) *corev1.Pod {
+func newPod(spec providers.Spec, params settings.Kubernetes, image traits) *corev1.Pod {
 	p := spec.Plan
 	pod := &corev1.Pod{ObjectMeta: metadata(spec, params), Spec: corev1.PodSpec{
 		Containers:                    []corev1.Container{newContainer(p, params, image)},
@@ -32,11 +33,9 @@ func newPod(spec providers.Spec, params podparams.Params, image traits) *corev1.
 		AutomountServiceAccountToken:  new(false),
 		EnableServiceLinks:            new(false),
 		TerminationGracePeriodSeconds: new(int64(1)), // with 0, the Pod would be forgotten while it still ran
+		ActiveDeadlineSeconds:         new(min(settings.Lifetime(spec.Lifetime, time.Second), math.MaxInt32)),
 		PriorityClassName:             params.PriorityClass,
 	}}
-	if spec.Lifetime > 0 {
-		pod.Spec.ActiveDeadlineSeconds = new(int64(min(math.Ceil(spec.Lifetime.Seconds()), math.MaxInt32)))
-	}
 	if params.RuntimeClass != "" {
 		pod.Spec.RuntimeClassName = &params.RuntimeClass
 	}
@@ -47,7 +46,7 @@ func newPod(spec providers.Spec, params podparams.Params, image traits) *corev1.
 	return pod
 }
 
-func metadata(spec providers.Spec, params podparams.Params) metav1.ObjectMeta {
+func metadata(spec providers.Spec, params settings.Kubernetes) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{
 		Labels: map[string]string{labelNetwork: networkLabel(spec.Plan.Network)},
 		Annotations: map[string]string{
@@ -76,7 +75,7 @@ func exactLabels(pod *corev1.Pod) map[string]string {
 	return pod.Labels
 }
 
-func newContainer(p plan.Plan, params podparams.Params, image traits) corev1.Container {
+func newContainer(p plan.Plan, params settings.Kubernetes, image traits) corev1.Container {
 	c := corev1.Container{
 		Name:                     containerName,
 		Image:                    p.Image,
@@ -111,7 +110,7 @@ func resources(r plan.Resources, gpu corev1.ResourceName) corev1.ResourceRequire
 	return corev1.ResourceRequirements{Requests: list(r.MemoryMB), Limits: list(r.KillLimitMB())}
 }
 
-func chooseNodes(pod *corev1.PodSpec, p plan.Plan, params podparams.Params) {
+func chooseNodes(pod *corev1.PodSpec, p plan.Plan, params settings.Kubernetes) {
 	pod.NodeSelector = map[string]string{corev1.LabelOSStable: "linux"}
 	if parts := strings.Split(p.Platform, "/"); len(parts) > 1 {
 		pod.NodeSelector[corev1.LabelArchStable] = parts[1]

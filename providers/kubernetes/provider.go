@@ -14,7 +14,7 @@ import (
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
-	"github.com/galley/galley/providers/internal/podparams"
+	"github.com/galley/galley/providers/internal/settings"
 )
 
 // Driver opens the provider.
@@ -34,7 +34,7 @@ type provider struct {
 type place struct{ context, namespace string }
 
 func open(ctx context.Context, from plan.Params) (providers.Provider, error) {
-	params, err := podparams.Read(from)
+	params, err := settings.ReadKubernetes(from)
 	if err != nil {
 		return nil, err
 	}
@@ -46,8 +46,8 @@ func open(ctx context.Context, from plan.Params) (providers.Provider, error) {
 }
 
 // locate reads a plan's parameters, and connects to the namespace that they name.
-func (p *provider) locate(ctx context.Context, spec providers.Spec) (*namespace, podparams.Params, error) {
-	params, err := podparams.Read(spec.Plan.ProviderParams)
+func (p *provider) locate(ctx context.Context, spec providers.Spec) (*namespace, settings.Kubernetes, error) {
+	params, err := settings.ReadKubernetes(spec.Plan.ProviderParams)
 	if err != nil {
 		return nil, params, plan.Faultf(plan.FaultProvider, "provider_params: %w", err)
 	}

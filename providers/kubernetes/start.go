@@ -2,12 +2,10 @@ package kubernetes
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +14,8 @@ import (
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
 	"github.com/galley/galley/providers/internal/container"
-	"github.com/galley/galley/providers/internal/podparams"
+	"github.com/galley/galley/providers/internal/remote"
+	"github.com/galley/galley/providers/internal/settings"
 	"github.com/galley/galley/providers/internal/shell"
 )
 
@@ -57,10 +56,9 @@ func (p *provider) Start(ctx context.Context, spec providers.Spec) (providers.Sa
 	}
 }
 
-func (ns *namespace) start(ctx context.Context, spec providers.Spec, params podparams.Params, image traits) (*sandbox, error) {
+func (ns *namespace) start(ctx context.Context, spec providers.Spec, params settings.Kubernetes, image traits) (*sandbox, error) {
 	wanted := newPod(spec, params, image)
-	// Our own name finds the Pod even if the reply to its creation is lost.
-	wanted.Name = "galley-" + strings.ToLower(rand.Text()[:16])
+	wanted.Name = remote.NewName()
 	pod := ns.watch.follow(wanted)
 	sb := &sandbox{pod: pod, params: params, network: networkLabel(spec.Plan.Network)}
 
@@ -76,9 +74,7 @@ func (ns *namespace) start(ctx context.Context, spec providers.Spec, params podp
 	}
 	defer ns.watch.forget(pod.name)
 	if pod.mayExist {
-		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTime)
-		defer cancel()
-		err = errors.Join(err, pod.Delete(cleanup))
+		err = remote.Undo(ctx, err, pod.Delete)
 	}
 	return nil, err
 }
@@ -95,7 +91,7 @@ func (p *pod) create(ctx context.Context, wanted *corev1.Pod, note func(string))
 		defer func() { <-p.ns.quotaTurn }()
 	case <-ctx.Done():
 	}
-	for ; ctx.Err() == nil; _ = sleep(ctx, time.Second) {
+	for ; ctx.Err() == nil; _ = remote.Sleep(ctx, time.Second) {
 		next := p.post(ctx, wanted)
 		if quotaIsFull(next) {
 			err = next
@@ -107,17 +103,11 @@ func (p *pod) create(ctx context.Context, wanted *corev1.Pod, note func(string))
 }
 
 func (p *pod) post(ctx context.Context, wanted *corev1.Pod) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
 	err := call(ctx, func(ctx context.Context) error {
-		// A create that is cut short could land after the clean-up that should remove it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTime)
+		ctx, cancel := remote.Linger(ctx)
 		defer cancel()
 		err := p.ns.pods(http.MethodPost).Body(wanted).Do(ctx).Error()
-		if code := statusCode(err); code == 0 || code >= http.StatusInternalServerError {
-			p.mayExist = true
-		}
+		p.mayExist = p.mayExist || inDoubt(err)
 		// The quota is checked before the name, so the Pod of a lost reply may itself be what fills it.
 		if p.mayExist && (apierrors.IsAlreadyExists(err) || quotaIsFull(err) && p.seen.Load()) {
 			return nil
@@ -169,4 +159,12 @@ func (p *pod) open(ctx context.Context, spec providers.Spec, imageUser string) (
 		}
 	}
 	return sb, err
+}
+
+// gaveUp is the error of a wait that its context ended. If time ran out, what stood in the way is the fault.
+func gaveUp(ended, obstacle error) error {
+	if obstacle == nil || !errors.Is(ended, context.DeadlineExceeded) {
+		return ended
+	}
+	return obstacle
 }

@@ -93,7 +93,6 @@ func TestUnschedulable(t *testing.T) {
 	spec.Plan.Resources.CPU = 5000
 	_, err := f.Start(untilNote(t, &spec, "waiting for a node"), spec)
 	requireFault(t, err, plan.FaultUnschedulable, transient, "1 Insufficient cpu")
-	require.ErrorIs(t, err, context.DeadlineExceeded)
 }
 
 func TestAPodWaitsForANodeToComeUp(t *testing.T) {

@@ -75,11 +75,15 @@ func whyEnded(pod *corev1.Pod) error {
 
 // whyStuck returns a fault if the node, which tries for ever, has no hope of starting the container.
 func whyStuck(image string, waiting *corev1.ContainerStateWaiting) error {
-	switch waiting.Reason {
+	reason := waiting.Reason
+	if strings.Contains(waiting.Message, ": ErrImagePull: ") { // a back-off that gives its cause, as from version 1.32
+		reason = "ErrImagePull"
+	}
+	switch reason {
 	case "ErrImagePull":
-		const passing = `(?i)too ?many ?requests|rate ?(limit|exceeded)|qps exceeded|(i/o|handshake) timeout|deadline exceeded|` +
-			`context canceled|connection reset|\bEOF\b|\b50[0234] [a-z]`
-		if regexp.MustCompile(passing).MatchString(waiting.Message) {
+		const passing = `(?i)too ?many ?requests|timeout|timed out|try again|connection reset|unexpected EOF|` +
+			`(qps|rate|deadline) exceeded|context canceled|\b50[0234] [a-z]`
+		if regexp.MustCompile(passing).MatchString(strings.ReplaceAll(waiting.Message, image, "")) { // a name may hold any word
 			return nil
 		}
 		fallthrough

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/transport/websocket"
 	"k8s.io/streaming/pkg/httpstream"
 
+	"github.com/galley/galley/providers/internal/remote"
 	"github.com/galley/galley/providers/internal/shell"
 )
 
@@ -84,7 +85,7 @@ func (s *stream) carry(ctx context.Context, fail func(error), process shell.Proc
 	defer hangUp()
 	context.AfterFunc(ctx, func() { s.Close() })
 	go func() {
-		for sleep(ctx, pingTime) == nil {
+		for remote.Sleep(ctx, pingTime) == nil {
 			_ = s.WriteControl(gorilla.PingMessage, nil, time.Time{}) // the reader hears of a dead connection
 		}
 	}()

@@ -25,6 +25,6 @@ func TestLive(t *testing.T) {
 	if os.Getenv("GALLEY_LIVE") != "kubernetes" {
 		t.Skip("set GALLEY_LIVE=kubernetes to run the suite on your own cluster")
 	}
-	image := cmp.Or(os.Getenv("GALLEY_LIVE_IMAGE"), "debian:stable-slim")
+	image := cmp.Or(os.Getenv("GALLEY_LIVE_IMAGE"), "debian:12-slim")
 	providertest.Run(t, providertest.Config{Driver: kubernetes.Driver, Source: plan.Source{Image: image}})
 }

@@ -1,12 +1,12 @@
 package testcluster
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +14,8 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 	"github.com/virtual-kubelet/virtual-kubelet/node/api"
 	"k8s.io/utils/exec"
+
+	"github.com/galley/galley/providers/internal/cloudtest"
 )
 
 // streamTime is longer than any test.
@@ -27,11 +29,7 @@ func (n *Nodes) exec(ctx context.Context, _, name, _ string, argv []string, stre
 	conn := ctx.Value(connKey{})
 	p.conns.Store(conn, nil)
 	defer p.conns.Delete(conn)
-	run := p.exec
-	if p.pretends.Load() {
-		run = pretend
-	}
-	code, err := run(ctx, argv, streams)
+	code, err := p.exec(ctx, argv, streams)
 	if ctx.Err() != nil {
 		return nil // nobody is listening
 	} else if err == nil && code != 0 {
@@ -42,6 +40,9 @@ func (n *Nodes) exec(ctx context.Context, _, name, _ string, argv []string, stre
 
 // exec leaves the process running if the client hangs up, as container runtimes do.
 func (p *pod) exec(ctx context.Context, argv []string, streams api.AttachIO) (int, error) {
+	if idle := p.idle.Load(); idle != nil {
+		return pretend(ctx, idle, argv, streams)
+	}
 	docker, stdin := p.nodes.docker, streams.Stdin()
 	created, err := docker.ContainerExecCreate(ctx, p.Name, container.ExecOptions{
 		Cmd: argv, AttachStdin: stdin != nil, AttachStdout: true, AttachStderr: true,
@@ -71,30 +72,13 @@ func (p *pod) exec(ctx context.Context, argv []string, streams api.AttachIO) (in
 	}
 }
 
-var (
-	commandTag    = regexp.MustCompile(`galley_tag=(\w+)`)
-	successStatus = regexp.MustCompile(`\$1 : (\d+)`)
-)
+var successStatus = regexp.MustCompile(`\$1 : (\d+)`)
 
-// pretend says what galley's scripts say when all goes well, so that a thousand sandboxes need no container.
-// A command prints one line, and ends with its input.
-func pretend(_ context.Context, argv []string, streams api.AttachIO) (code int, err error) {
-	script := strings.Join(argv, " ")
-	if streams.Stdin() != nil {
-		input := bufio.NewReader(streams.Stdin())
-		first, _ := input.ReadString('\n')
-		tag := commandTag.FindStringSubmatch(first)
-		if tag != nil {
-			fmt.Fprintln(streams.Stdout(), "started")
-		}
-		if _, err = io.Copy(io.Discard, input); tag != nil {
-			fmt.Fprintf(streams.Stdout(), "\x1e%s 0 0\n", tag[1])
-		}
-	} else if strings.Contains(script, "make_dirs") {
-		fmt.Fprint(streams.Stdout(), "0:0\x00/bin/sh\x00")
+// pretend ends with the status that the driver's trap would give.
+func pretend(ctx context.Context, idle *cloudtest.Idle, argv []string, streams api.AttachIO) (int, error) {
+	_, err := idle.Run(ctx, cloudtest.Process{Argv: argv, Stdin: streams.Stdin(), Stdout: streams.Stdout(), Stderr: streams.Stderr()})
+	if err != nil {
+		return 0, err
 	}
-	if found := successStatus.FindStringSubmatch(script); found != nil && err == nil {
-		_, err = fmt.Sscan(found[1], &code)
-	}
-	return code, err
+	return strconv.Atoi(successStatus.FindStringSubmatch(strings.Join(argv, " "))[1])
 }

@@ -79,8 +79,9 @@ func startNodes(c *Cluster) (*Nodes, error) {
 			AddFunc:    func(object any) { n.admit(ctx, object.(*corev1.Pod)) },
 			UpdateFunc: func(_, object any) { n.update(object.(*corev1.Pod)) },
 			DeleteFunc: func(object any) {
-				if name, err := cache.DeletionHandlingObjectToName(object); err == nil && n.find(name.Name) != nil {
-					n.find(name.Name).cancel()
+				name, _ := cache.DeletionHandlingObjectToName(object)
+				if p := n.find(name.Name); p != nil {
+					p.cancel()
 				}
 			},
 		},

@@ -2,6 +2,7 @@ package testcluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/galley/galley/providers/internal/cloudtest"
 )
 
 // pod is a Pod on a node. Its container has its name.
@@ -26,14 +29,14 @@ type pod struct {
 	cancel     context.CancelFunc
 	relabelled chan map[string]string
 	evicted    chan string
-	pretends   atomic.Bool
+	idle       atomic.Pointer[cloudtest.Idle]
 	conns      sync.Map // of its commands
 }
 
 // live runs the Pod until it is deleted, which ends ctx.
 func (p *pod) live(ctx context.Context) {
 	if image := p.awaitImage(ctx); image != nil && image.Base == "" {
-		p.pretends.Store(true)
+		p.idle.Store(cmp.Or(image.Idle, cloudtest.NewIdle(0)))
 		p.report(corev1.PodStatus{Phase: corev1.PodRunning}, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}})
 	} else if image != nil {
 		p.run(ctx, image)
@@ -57,7 +60,7 @@ func (p *pod) awaitImage(ctx context.Context) *Image {
 			return image
 		}
 		wait("ErrImagePull", err.Error())
-		wait("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q", p.Spec.Containers[0].Image))
+		wait("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q: ErrImagePull: %v", p.Spec.Containers[0].Image, err))
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Second):

@@ -9,12 +9,15 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/galley/galley/providers/internal/cloudtest"
 )
 
 // Image is an image of the cluster's registry, which also serves all that the Docker engine holds.
 type Image struct {
-	// Base is the engine's image with the files. If it is empty no container runs, and commands only pretend to.
+	// Base is the engine's image with the files. If it is empty no container runs, and Idle answers commands.
 	Base       string
+	Idle       *cloudtest.Idle
 	User       string
 	Entrypoint []string
 	// Secret, if set, is the pull secret that it needs.

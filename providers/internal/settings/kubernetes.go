@@ -1,6 +1,4 @@
-// Package podparams reads the parameters of the provider kubernetes. Planning and the driver share it, so it links
-// nothing of Kubernetes.
-package podparams
+package settings
 
 import (
 	"cmp"
@@ -14,8 +12,8 @@ import (
 	"github.com/galley/galley/engine/plan"
 )
 
-// Params are described to users in package providers.
-type Params struct {
+// Kubernetes holds the parameters of the provider kubernetes.
+type Kubernetes struct {
 	Context          string            `json:"context"`
 	Namespace        string            `json:"namespace"`
 	NodeSelector     map[string]string `json:"node_selector"`
@@ -40,24 +38,24 @@ type Toleration struct {
 	Seconds  *int64 `json:"tolerationSeconds"`
 }
 
-// Read decodes and checks the parameters, and fills in the defaults that need no kubeconfig.
-func Read(from plan.Params) (Params, error) {
+// ReadKubernetes decodes and checks the parameters, and fills in the defaults that need no kubeconfig.
+func ReadKubernetes(from plan.Params) (Kubernetes, error) {
 	var p struct {
-		Params
+		Kubernetes
 		Listed []plan.Params `json:"tolerations"` // Decode is not strict inside a list
 	}
 	if err := from.Decode(&p); err != nil {
-		return Params{}, err
+		return Kubernetes{}, err
 	}
 	p.GPUResource = cmp.Or(p.GPUResource, "nvidia.com/gpu")
 	for i, values := range p.Listed {
 		t, err := readToleration(values)
 		if err != nil {
-			return Params{}, fmt.Errorf("tolerations[%d]: %w", i, err)
+			return Kubernetes{}, fmt.Errorf("tolerations[%d]: %w", i, err)
 		}
 		p.Tolerations = append(p.Tolerations, t)
 	}
-	return p.Params, p.check()
+	return p.Kubernetes, p.check()
 }
 
 func readToleration(values plan.Params) (Toleration, error) {
@@ -80,7 +78,7 @@ func readToleration(values plan.Params) (Toleration, error) {
 }
 
 // check leaves the finer rules for names and labels to the cluster, which is asked before a run starts.
-func (p Params) check() error {
+func (p Kubernetes) check() error {
 	if p.Namespace != "" && !regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`).MatchString(p.Namespace) {
 		return fmt.Errorf("namespace: want up to 63 lower-case letters, digits and hyphens, got %q", p.Namespace)
 	}

@@ -1,0 +1,151 @@
+package kubernetes_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/providers/internal/cloudtest"
+	"github.com/galley/galley/providers/kubernetes/internal/testcluster"
+	"github.com/galley/galley/testdata/testenv"
+)
+
+// galley is the built command, with a config file that points it at a tenant.
+type galley struct {
+	*testcluster.Tenant
+	t           testing.TB
+	binary, dir string
+}
+
+func newGalley(t testing.TB, binary string) galley {
+	tenant := newTenant(t, rbac)
+	t.Cleanup(tenant.RequireEmpty)
+	dir := testenv.Write(t, map[string]string{"galley.yaml": "environments: {kubernetes: {context: " + tenant.Name + "}}\n"})
+	return galley{tenant, t, binary, dir}
+}
+
+// start returns the process, and a function that waits for an exit status and returns all that was printed.
+func (g galley) start(args ...string) (*exec.Cmd, func(status int) string) {
+	var out bytes.Buffer
+	cmd := exec.CommandContext(g.t.Context(), g.binary, append(args, "--env", "kubernetes")...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = g.dir, &out, &out
+	require.NoError(g.t, cmd.Start())
+	return cmd, func(status int) string {
+		_ = cmd.Wait() // the status says it all
+		require.Equal(g.t, status, cmd.ProcessState.ExitCode(), "%.4000s", &out)
+		require.NotRegexp(g.t, `(?m)^[EWI]\d{4} `, out.String(), "client-go's log")
+		return out.String()
+	}
+}
+
+func (g galley) exits(status int, args ...string) string {
+	_, wait := g.start(args...)
+	return wait(status)
+}
+
+func (g galley) awaitPods(n int) {
+	require.Eventually(g.t, func() bool { return len(g.Pods()) == n }, 2*time.Minute, 100*time.Millisecond)
+}
+
+func TestCommand(t *testing.T) {
+	t.Parallel()
+	newTenant(t, rbac) // to skip before the build
+	binary := build(t)
+	oracle := func(t *testing.T, solution string, more ...string) []string {
+		return append([]string{"run", "harbor", "oracle", "--path", tasks(t, 1, solution)}, more...)
+	}
+	for name, test := range map[string]func(*testing.T, galley){
+		"a Harbor-format task": func(t *testing.T, g galley) {
+			g.Break("POST pods", testcluster.TooManyRequests, testcluster.LoseReply)
+			out := g.exits(0, oracle(t, "touch /solved", "--format", "json")...)
+			assert.Contains(t, out, `"passed":1,"failed":0,"errors":0`)
+			assert.NotContains(t, out, "background_processes", "nothing of the driver's passes for the agent's")
+			assert.Contains(t, g.exits(0, oracle(t, ":")...), "0 passed, 1 failed, 0 errors")
+		},
+		"a SWE-bench row": func(t *testing.T, g galley) {
+			rows := testenv.Data(t, "swebench_verified", "rows.jsonl")
+			out := g.exits(0, "run", "swebench_verified", "oracle", "--path", rows, "--task", "pallets__flask-5014")
+			assert.Contains(t, out, "1 passed, 0 failed, 0 errors")
+		},
+		"no node": func(t *testing.T, g galley) {
+			params := `{"node_selector": {"pool": "none"}, "schedule_timeout_s": 1}`
+			out := g.exits(1, oracle(t, ":", "--env-params", params, "--max-retries", "0", "--format", "json")...)
+			assert.Contains(t, out, `"kind":"unschedulable"`)
+		},
+		"a Pod that the cluster would refuse": func(t *testing.T, g galley) {
+			assert.Contains(t, g.exits(2, oracle(t, ":", "--env-params", "runtime_class: gvisor")...), `"gvisor" not found`)
+			assert.NoDirExists(t, filepath.Join(g.dir, "results"))
+		},
+		"clean removes only a dead run's, and a signal a live run's": func(t *testing.T, g galley) {
+			dead, waitDead := g.start(oracle(t, "sleep 600", "--run-id", "dead")...)
+			alive, waitAlive := g.start(oracle(t, "sleep 600", "--run-id", "alive")...)
+			g.awaitPods(2)
+			require.NoError(t, dead.Process.Kill())
+			waitDead(-1)
+			g.exits(0, "clean")
+			g.awaitPods(1)
+			assert.Equal(t, "alive", g.Pods()[0].Labels["galley.run"])
+			require.NoError(t, alive.Process.Signal(os.Interrupt))
+			waitAlive(130)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, newGalley(t, binary))
+		})
+	}
+}
+
+// BenchmarkScale has the built command hold 1,000 sandboxes at once, each with a command running, at the default pace.
+// Commands do nothing. The memory is that of the command alone.
+func BenchmarkScale(b *testing.B) {
+	const n = 1000
+	binary, path := build(b), tasks(b, n, ":")
+	for b.Loop() {
+		g := newGalley(b, binary)
+		image := "registry.test/" + g.Name
+		cluster.Push(image, &testcluster.Image{Idle: cloudtest.NewIdle(n)})
+		run, wait := g.start("run", "harbor", "oracle", "--path", path, "--task-concurrency", fmt.Sprint(n), "--max-retries", "0",
+			"--env-params", fmt.Sprintf(`{"image": %q, "env": {"HOLD": %q}}`, image, cloudtest.HeldScript))
+		require.Contains(b, wait(0), fmt.Sprint(n, " passed"))
+
+		peak, calls := float64(run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss), 0
+		if runtime.GOOS == "linux" {
+			peak *= 1024
+		}
+		for _, count := range g.Calls() {
+			calls += count
+		}
+		b.ReportMetric(peak/1e6, "peak-MB")
+		b.ReportMetric(float64(calls)/n, "calls/attempt")
+		b.Log(g.Calls())
+	}
+}
+
+func build(t testing.TB) string {
+	binary := filepath.Join(t.TempDir(), "galley")
+	out, err := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "../../cmd/galley").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return binary
+}
+
+// tasks writes n tasks in Harbor's format, which pass if the solution makes /solved.
+func tasks(t testing.TB, n int, solution string) string {
+	files := map[string]string{}
+	for i := range n {
+		dir := fmt.Sprint("task-", i, "/")
+		files[dir+"task.toml"] = "[environment]\ndocker_image = 'rig/busybox'\ncpus = 1\nmemory_mb = 512\n"
+		files[dir+"instruction.md"], files[dir+"solution/solve.sh"] = "Make /solved.\n", solution+"\n"
+		files[dir+"tests/test.sh"] = "if [ -e /solved ]; then echo 1; else echo 0; fi >/logs/verifier/reward.txt\n"
+	}
+	return testenv.Write(t, files)
+}
