@@ -3,6 +3,7 @@ package providers
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers/internal/settings"
@@ -17,7 +18,7 @@ func modalInfo() Info {
 		SwitchesNetwork: true,
 		GPU:             true,
 		Unenforced:      []string{"storage_mb"},
-		StartsPerSecond: 5,
+		StartsPerSecond: 4.5, // Modal publishes no limit, and its users report 5
 		Params: []Param{
 			{"app_name", "the Modal app that holds the sandboxes, made if it is missing (default: galley)"},
 			{"environment_name", "the Modal environment (default: MODAL_ENVIRONMENT, or the profile's)"},
@@ -31,7 +32,9 @@ func modalInfo() Info {
 	}
 }
 
-var modalImageName = regexp.MustCompile(`^([^:]+/)?([\w.-]{1,64})(:[\w.-]{1,64})?$`)
+var modalImageName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([^:]+/)?([\w.-]{1,64})(:[\w.-]{1,64})?$`)
+})
 
 func checkModal(spec Spec, f *Findings) {
 	p := spec.Plan
@@ -46,7 +49,7 @@ func checkModal(spec Spec, f *Findings) {
 	if p.Snapshot != "" && !strings.HasPrefix(p.Snapshot, "im-") {
 		f.refuse("on modal a snapshot is an image id, which starts with im-; for a published name, use named_image")
 	}
-	if parts := modalImageName.FindStringSubmatch(p.NamedImage); parts != nil && strings.HasPrefix(parts[2], "im-") {
+	if parts := modalImageName().FindStringSubmatch(p.NamedImage); parts != nil && strings.HasPrefix(parts[2], "im-") {
 		f.refuse("on modal a named_image cannot start with im-; for an image id, use snapshot")
 	} else if parts == nil && p.NamedImage != "" {
 		f.refuse("on modal a named_image is [ENVIRONMENT/]NAME[:TAG], with NAME and TAG at most 64 of A-Za-z0-9._-")

@@ -15,8 +15,8 @@ import (
 //go:embed job.sh
 var jobScript string
 
-// jobsDir is hidden, so that a command that clears /tmp/* keeps its own output.
-const jobsDir = "/tmp/.galley-jobs"
+// jobsDir is outside /tmp, so that a command that clears that keeps its own output.
+const jobsDir = "/var/lib/galley-jobs"
 
 // job is a process in a sandbox, as job.sh runs it.
 type job struct {

@@ -4,6 +4,7 @@
 
 galley_path=$PATH
 PATH=$PATH:/usr/bin:/bin
+[ -w / ] || galley_jobs=/tmp/galley-jobs # for the one job that finds out that this user is not root
 
 # A job's arguments are its folder, the image's PATH and the process. It ends when the process's streams do.
 #

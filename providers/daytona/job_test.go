@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -34,7 +35,7 @@ func TestJobs(t *testing.T) {
 			})
 
 			t.Run("clearing /tmp loses no output", func(t *testing.T) {
-				assert.Equal(t, "before\nafter\n", cloudtest.Sh(t, sb, "echo before; rm -rf /tmp/*; echo after"))
+				assert.Equal(t, "before\nafter\n", cloudtest.Sh(t, sb, "echo before; find /tmp -mindepth 1 -delete; echo after"))
 			})
 
 			t.Run("endless output waits for its reader, and does not fill the disk", func(t *testing.T) {
@@ -42,7 +43,7 @@ func TestJobs(t *testing.T) {
 				used := ""
 				_, err := sb.Exec(ctx, providers.Command{Script: "yes", Stdout: writerFunc(func([]byte) {
 					if used == "" {
-						used = cloudtest.Sh(t, sb, "sleep 1; du -sk /tmp/.galley-jobs | cut -f1")
+						used = cloudtest.Sh(t, sb, "sleep 1; du -sk /var/lib/galley-jobs | cut -f1")
 						cancel()
 					}
 				})})
@@ -52,12 +53,20 @@ func TestJobs(t *testing.T) {
 				assert.Less(t, kib, 8<<10)
 			})
 
+			t.Run("input that never comes does not outlast the context", func(t *testing.T) {
+				ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+				defer cancel()
+				never, w := io.Pipe()
+				defer w.Close()
+				require.ErrorIs(t, sb.Upload(ctx, never), context.DeadlineExceeded)
+			})
+
 			t.Run("input, and earlier commands' output, are not left in files", func(t *testing.T) {
 				_, err := sb.Exec(t.Context(), providers.Command{
 					Script: "echo $KEY", Env: map[string]string{"KEY": "env-secret"}, Stdout: io.Discard,
 				})
 				require.NoError(t, err)
-				assert.Empty(t, cloudtest.Sh(t, sb, "grep -rl env-secret /tmp; :"))
+				assert.Empty(t, cloudtest.Sh(t, sb, "cd /var/lib/galley-jobs && ! grep -rl env-secret ."))
 			})
 		})
 	}

@@ -46,7 +46,7 @@ func open(ctx context.Context, given plan.Params) (providers.Provider, error) {
 	if status := api.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return nil, fmt.Errorf("%s was refused: %w", client.Credential, err)
 	}
-	return nil, fmt.Errorf("reaching daytona (DAYTONA_API_URL sets its address): %w", err)
+	return nil, fmt.Errorf("trying DAYTONA_API_URL, or its default: %w", err)
 }
 
 // Check has nothing to add: Daytona tells an organisation's maximums only by refusing a sandbox.

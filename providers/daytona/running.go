@@ -99,7 +99,14 @@ func (c *running) sendInput(ctx context.Context, j *job, stdin io.Reader) (strin
 	if stdin == nil {
 		return "", nil
 	}
-	head, err := io.ReadAll(io.LimitReader(stdin, inlineInput))
+	input, w := io.Pipe() // which, unlike stdin, can be made to end with ctx
+	defer input.Close()
+	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
+	go func() {
+		_, err := io.Copy(w, stdin)
+		w.CloseWithError(err)
+	}()
+	head, err := io.ReadAll(io.LimitReader(input, inlineInput))
 	if err != nil || len(head) < inlineInput {
 		return base64.StdEncoding.EncodeToString(head), err
 	}
@@ -109,10 +116,9 @@ func (c *running) sendInput(ctx context.Context, j *job, stdin io.Reader) (strin
 	}
 	defer file.Close()
 	os.Remove(file.Name()) // it may hold secrets, and must not outlive us
-	defer context.AfterFunc(ctx, func() { file.Close() })()
-	size, err := io.Copy(file, io.MultiReader(bytes.NewReader(head), stdin))
+	size, err := io.Copy(file, io.MultiReader(bytes.NewReader(head), input))
 	if err != nil {
-		return "", cmp.Or(ctx.Err(), err)
+		return "", err
 	}
 	return "-", c.call(ctx, func() error {
 		return c.provider.api.Upload(ctx, c.record, j.dir()+"/in", io.NewSectionReader(file, 0, size))

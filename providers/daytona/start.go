@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -87,7 +86,7 @@ func (p *provider) create(ctx context.Context, request api.Create, spec provider
 	})
 	if err != nil {
 		fault := plan.AsFault(fmt.Errorf("creating a sandbox from the %s %s: %w", key, source, err), plan.FaultProvider)
-		if !fault.Transient && ofTheImage.MatchString(err.Error()) {
+		if !fault.Transient && ofTheImage(err.Error()) {
 			fault.Kind = plan.FaultImage
 		}
 		return found, fault
@@ -113,18 +112,14 @@ func (p *provider) create(ctx context.Context, request api.Create, spec provider
 	return found, nil
 }
 
-// Daytona gives its reasons, and a registry's, as text alone.
-var (
-	ofTheImage = regexp.MustCompile(`(?i)snapshot|image|manifest|pull`)
-	passing    = regexp.MustCompile(`(?i)too ?many ?requests|timeout|timed out|connection reset|unexpected EOF`)
-)
+func ofTheImage(reason string) bool { return remote.Says(reason, `snapshot|image|manifest|pull`) }
 
 // failedStart returns nil while the sandbox may yet start.
 func failedStart(s api.Sandbox, source string) error {
 	switch {
-	case s.State == api.BuildFailed, s.State == api.Failed && ofTheImage.MatchString(s.ErrorReason):
+	case s.State == api.BuildFailed, s.State == api.Failed && ofTheImage(s.ErrorReason):
 		return &plan.Fault{
-			Kind: plan.FaultImage, Transient: passing.MatchString(s.ErrorReason),
+			Kind: plan.FaultImage, Transient: remote.Passing(s.ErrorReason),
 			Err: fmt.Errorf("daytona could not get the %s: %s", source, s.ErrorReason),
 		}
 	case s.State == api.Failed:

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"strings"
 
 	sdk "github.com/modal-labs/modal-client/go"
 	"google.golang.org/grpc/codes"
@@ -12,10 +12,8 @@ import (
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
+	"github.com/galley/galley/providers/internal/remote"
 )
-
-// Modal hands on a registry's errors as text alone.
-var passing = regexp.MustCompile(`(?i)too ?many ?requests|timed out|try again|connection reset`)
 
 // image builds or looks up the plan's source, once however many sandboxes ask.
 func (p *provider) image(ctx context.Context, spec providers.Spec, secret string) (*sdk.Image, error) {
@@ -38,28 +36,24 @@ func (p *provider) image(ctx context.Context, spec providers.Spec, secret string
 		}
 		f := plan.AsFault(fmt.Errorf("getting the %s %s: %w", key, source, err), plan.FaultImage)
 		if !f.Transient && status.Code(err) != codes.Unauthenticated {
-			f.Kind, f.Transient = plan.FaultImage, errors.As(err, &sdk.RemoteError{}) && passing.MatchString(err.Error())
+			f.Kind, f.Transient = plan.FaultImage, errors.As(err, &sdk.RemoteError{}) && remote.Passing(err.Error())
 		}
 		return nil, f
 	})
 }
 
-// The registries whose secret holds a cloud's credentials rather than a name and a password.
-var (
-	amazon = regexp.MustCompile(`^\d+\.dkr\.ecr\.[^/]+/`)
-	google = regexp.MustCompile(`^[^/]+-docker\.pkg\.dev/`)
-)
-
+// pull tells by the registry's host whether the secret holds a cloud's credentials, or a name and a password.
 func (p *provider) pull(ctx context.Context, ref, secretName string) (*sdk.Image, error) {
 	images := p.client.Images
+	host, _, _ := strings.Cut(ref, "/")
 	base := images.FromRegistry(ref, nil)
 	if secretName != "" {
 		switch secret, err := p.client.Secrets.FromName(ctx, secretName, nil); {
 		case err != nil:
 			return nil, err
-		case amazon.MatchString(ref):
+		case strings.Contains(host, ".dkr.ecr."):
 			base = images.FromAwsEcr(ref, secret, nil)
-		case google.MatchString(ref):
+		case strings.HasSuffix(host, "-docker.pkg.dev"):
 			base = images.FromGcpArtifactRegistry(ref, secret, nil)
 		default:
 			base = images.FromRegistry(ref, &sdk.ImageFromRegistryParams{Secret: secret})

@@ -49,8 +49,10 @@ func open(ctx context.Context, given plan.Params) (providers.Provider, error) {
 		options.Logger = slog.New(slog.DiscardHandler) // its lines would break into the progress display
 	}
 	client, err := sdk.NewClientWithOptions(options)
-	if err != nil {
-		return nil, fmt.Errorf("reading modal's settings: %w", err)
+	if err != nil && strings.Contains(err.Error(), "start of key: U+00EF") {
+		return nil, fmt.Errorf("%w (it starts with a byte order mark: save it as plain UTF-8)", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("reading its settings: %w", err)
 	}
 	p := &provider{client: client, params: params}
 	// The SDK looks at its credentials only when it is first called.
@@ -64,7 +66,7 @@ func open(ctx context.Context, given plan.Params) (providers.Provider, error) {
 	client.Close()
 	switch code := status.Code(err); {
 	case strings.Contains(err.Error(), "missing credentials"):
-		return nil, errors.New("no credentials for modal: " + credentialsHint)
+		return nil, errors.New("no credentials: " + credentialsHint)
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
 		return nil, fmt.Errorf("the token was refused (%s): %w", credentialsHint, err)
 	}

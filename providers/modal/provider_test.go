@@ -17,6 +17,9 @@ var target = cloudtest.Target{
 	Serve: func(t testing.TB, s *cloudtest.Service) map[string]string { return fake.Serve(t, s).Env() },
 }
 
-func TestSuite(t *testing.T)  { target.Suite(t) }
-func TestFaults(t *testing.T) { target.Faults(t) }
-func TestLive(t *testing.T)   { target.Live(t) }
+func TestSuite(t *testing.T)   { target.Suite(t) }
+func TestFaults(t *testing.T)  { target.Faults(t) }
+func TestLive(t *testing.T)    { target.Live(t) }
+func TestCommand(t *testing.T) { target.Command(t) }
+
+func BenchmarkScale(b *testing.B) { target.Scale(b) }

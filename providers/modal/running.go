@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"sync"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 
 	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers/internal/remote"
 	"github.com/galley/galley/providers/internal/shell"
 )
 
@@ -75,44 +75,38 @@ func carry(ctx context.Context, process *sdk.ContainerProcess, p shell.Process) 
 		process.Stdout.Close()
 		process.Stderr.Close()
 	})
-	var streams sync.WaitGroup
-	for from, to := range map[io.Reader]io.Writer{process.Stdout: p.Stdout, process.Stderr: p.Stderr} {
-		streams.Go(func() {
-			if _, err := io.CopyBuffer(to, from, make([]byte, 8<<10)); err != nil {
-				fail(fault(err))
-			}
-		})
+	relay := func(to io.Writer, from io.Reader) {
+		if _, err := io.CopyBuffer(to, from, make([]byte, 4<<10)); err != nil { // the SDK has a buffer of its own
+			fail(fault(err))
+		}
 	}
-	streams.Wait()
+	var stderr sync.WaitGroup
+	stderr.Go(func() { relay(p.Stderr, process.Stderr) })
+	relay(p.Stdout, process.Stdout)
+	stderr.Wait()
 	return context.Cause(ctx)
 }
 
-// feed gathers input into large writes, as each is a request. It always ends the input, so that no process waits on.
+// feed gathers input into large writes, as each is a request.
 func feed(ctx context.Context, stdin io.WriteCloser, from io.Reader) error {
 	var chunk bytes.Buffer
-	for ctx.Err() == nil {
+	var readErr, err error
+	for readErr == nil && err == nil {
 		chunk.Reset()
-		_, readErr := io.CopyN(&chunk, from, 1<<20)
-		if chunk.Len() > 0 {
-			if _, err := stdin.Write(chunk.Bytes()); err != nil {
-				return errors.Join(undelivered(err), undelivered(stdin.Close()))
-			}
-		}
-		if readErr == io.EOF { //nolint:errorlint // CopyN returns it bare
-			break
-		} else if readErr != nil {
-			return errors.Join(readErr, undelivered(stdin.Close()))
+		if _, readErr = io.CopyN(&chunk, from, 1<<20); chunk.Len() > 0 {
+			err = call(ctx, nil, func() error { _, err := stdin.Write(chunk.Bytes()); return err })
+			err = cmp.Or(err, ctx.Err())
 		}
 	}
-	return undelivered(stdin.Close())
-}
-
-// undelivered passes over a refusal of input, since a process need not read it all, but not a failure to send it.
-func undelivered(err error) error {
-	if err = fault(err); err != nil && plan.AsFault(err, plan.FaultProvider).Transient {
+	// The input is ended whatever happened, so that no process waits on.
+	err = cmp.Or(err, call(ctx, nil, stdin.Close))
+	if readErr != nil && !errors.Is(readErr, io.EOF) {
+		return readErr
+	}
+	if err != nil && plan.AsFault(err, plan.FaultProvider).Transient {
 		return err
 	}
-	return nil
+	return nil // a refusal is no fault, since a process need not read all of its input
 }
 
 // explain prefers the sandbox's death, if that is the cause of a failed call.
@@ -129,8 +123,6 @@ func (c *running) explain(ctx context.Context, doing string, err error) error {
 	return fmt.Errorf("%s: %w", doing, err)
 }
 
-var outOfMemory = regexp.MustCompile(`(?i)\boom|out of memory`)
-
 // dead returns a fault if the sandbox is known to have ended.
 func (c *running) dead(ctx context.Context) error {
 	var result *pb.GenericResult
@@ -144,7 +136,7 @@ func (c *running) dead(ctx context.Context) error {
 		return plan.Transientf(plan.FaultSandboxLost, "the sandbox %s reached the end of its lifetime", c.ID())
 	case how == pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION:
 		return plan.Transientf(plan.FaultEvicted, "modal took the sandbox %s back, as its machine was short of memory", c.ID())
-	case outOfMemory.MatchString(result.GetException()):
+	case remote.Says(result.GetException(), `\boom|out of memory`):
 		return plan.Faultf(plan.FaultOOM, "the sandbox %s was killed: %s", c.ID(), result.GetException())
 	}
 	return plan.Transientf(plan.FaultSandboxLost, "the sandbox %s stopped: %s", c.ID(),

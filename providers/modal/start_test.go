@@ -175,6 +175,16 @@ func TestEachEndingHasItsKind(t *testing.T) {
 	}
 }
 
+// The rate limit ends the SDK's own retries, so the next request has another idempotency key.
+func TestALostCreateThatIsThenThrottledIsSwept(t *testing.T) {
+	a := newAccount(t, nil)
+	a.service.Inject(cloudtest.Create, cloudtest.LoseReply, cloudtest.Throttle)
+	_, err := a.provider.Start(t.Context(), cloudtest.Spec(plan.Plan{}))
+	cloudtest.RequireFault(t, err, plan.FaultProvider, true, "creating the sandbox")
+	assert.Len(t, a.service.All(), 1)
+	assert.Empty(t, a.service.Live())
+}
+
 func TestModalsOwnConfigFile(t *testing.T) {
 	env := fake.Serve(t, cloudtest.NewService(t, cloudtest.NewIdle(0))).Env()
 	env["MODAL_TOKEN_ID"], env["MODAL_TOKEN_SECRET"] = "", ""
@@ -186,4 +196,8 @@ func TestModalsOwnConfigFile(t *testing.T) {
 	require.NoError(t, os.WriteFile(env["MODAL_CONFIG_PATH"], []byte("[mine"), 0o600))
 	_, err = target.Open(t, env, nil)
 	require.ErrorContains(t, err, env["MODAL_CONFIG_PATH"])
+
+	require.NoError(t, os.WriteFile(env["MODAL_CONFIG_PATH"], []byte("\ufeff"+profile), 0o600))
+	_, err = target.Open(t, env, nil)
+	require.ErrorContains(t, err, "byte order mark")
 }

@@ -107,7 +107,7 @@ func createNeverAnswers(t *testing.T, s *Service, p providers.Provider) {
 func lostReplies(t *testing.T, s *Service, p providers.Provider) {
 	sb := Start(t, p, plan.Plan{})
 	s.Inject(Exec, LoseReply, Fail, LoseReply, None, LoseReply)
-	s.Inject(Input, LoseReply, None, LoseReply)
+	s.Inject(Input, LoseReply, Throttle, None, LoseReply)
 	s.Inject(Output, LoseReply, LoseReply, LoseReply)
 	var input, out bytes.Buffer
 	for i := range 500_000 {

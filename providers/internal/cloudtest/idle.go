@@ -19,10 +19,7 @@ type Idle struct {
 	free     func()
 }
 
-// HeldScript marks the command that waits for the others.
-const HeldScript = "wait-for-the-others"
-
-// NewIdle returns machines on which the held commands end once this many are running.
+// NewIdle returns machines on which no task's solve.sh ends until this many are running.
 func NewIdle(together int64) *Idle {
 	idle := &Idle{together: together}
 	idle.release, idle.free = context.WithCancel(context.Background())
@@ -49,7 +46,7 @@ func (m *Idle) Run(ctx context.Context, p Process) (int, error) {
 	}
 	switch tag := commandTag.FindSubmatch(input); {
 	case tag != nil:
-		if strings.Contains(string(input), HeldScript) {
+		if strings.Contains(string(input), "solve.sh") {
 			if m.held.Add(1) == m.together {
 				m.free()
 			}

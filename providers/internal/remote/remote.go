@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 	"time"
 
@@ -60,6 +61,16 @@ func Retry(ctx context.Context, tries int, note func(string), call func() error)
 		}
 		return fmt.Errorf("%w while waiting: %w", ctx.Err(), waitedFor)
 	}
+}
+
+// Says reports whether a message matches a pattern, in any case. Services give many a reason as text alone.
+func Says(message, pattern string) bool {
+	return regexp.MustCompile("(?i)" + pattern).MatchString(message)
+}
+
+// Passing reports whether a registry's complaint, as a service hands it on, may be gone at another try.
+func Passing(message string) bool {
+	return Says(message, `too ?many ?requests|timeout|timed out|try again|connection reset|unexpected EOF`)
 }
 
 // Sleep returns early, with its error, if ctx ends.

@@ -49,7 +49,7 @@ func FromEnvironment(callsPerMinute int) (*Client, error) {
 	if c.token = env(c.Credential); c.token == "" {
 		c.Credential = "DAYTONA_JWT_TOKEN"
 		if c.token, c.organization = env(c.Credential), env("DAYTONA_ORGANIZATION_ID"); c.token == "" || c.organization == "" {
-			return nil, errors.New("no credentials for daytona: set DAYTONA_API_KEY, or DAYTONA_JWT_TOKEN and DAYTONA_ORGANIZATION_ID")
+			return nil, errors.New("no credentials: set DAYTONA_API_KEY, or DAYTONA_JWT_TOKEN and DAYTONA_ORGANIZATION_ID")
 		}
 	}
 	if u, err := url.Parse(c.URL); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {

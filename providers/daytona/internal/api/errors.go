@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
 
@@ -32,7 +31,7 @@ func Status(err error) int {
 }
 
 // full tells a quota that is used up from a request that is too large. Both are a 400.
-var full = regexp.MustCompile(`(?i)total \w+ limit exceeded|no available runners`)
+const full = `total \w+ limit exceeded|no available runners`
 
 func refusal(response *http.Response, body []byte) error {
 	var said struct{ Message string }
@@ -40,7 +39,7 @@ func refusal(response *http.Response, body []byte) error {
 	status := response.StatusCode
 	message := cmp.Or(said.Message, string(body), http.StatusText(status))
 	err := &statusError{status, strings.Join(strings.Fields(message), " ")}
-	if status == http.StatusTooManyRequests || status < 500 && full.MatchString(message) {
+	if status == http.StatusTooManyRequests || status < 500 && remote.Says(message, full) {
 		return remote.Busy(err, retryAfter(response.Header))
 	}
 	return &plan.Fault{Kind: plan.FaultProvider, Err: err, Transient: status >= 500 || status == http.StatusRequestTimeout}

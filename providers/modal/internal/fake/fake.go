@@ -10,6 +10,7 @@ import (
 	"net"
 	"path"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -27,7 +28,6 @@ import (
 
 // Server is a fake Modal. Set its fields before its first request.
 type Server struct {
-	pb.UnimplementedModalClientServer
 	// Published gives the registry image behind each name:tag and each image id that exists already.
 	Published map[string]string
 	// Private gives the kind of secret that each private image needs. The one secret that exists is named "registry".
@@ -39,6 +39,12 @@ type Server struct {
 	replies         sync.Map // by idempotency key
 }
 
+// control is the control plane.
+type control struct {
+	pb.UnimplementedModalClientServer
+	*Server
+}
+
 // Serve starts a server for the length of the test.
 func Serve(t testing.TB, service *cloudtest.Service) *Server {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -46,7 +52,7 @@ func Serve(t testing.TB, service *cloudtest.Service) *Server {
 	s := &Server{service: service, address: listener.Addr().String(), config: filepath.Join(t.TempDir(), "modal.toml")}
 	server := grpc.NewServer(grpc.UnaryInterceptor(s.intercept),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}))
-	pb.RegisterModalClientServer(server, s)
+	pb.RegisterModalClientServer(server, &control{Server: s})
 	pb.RegisterTaskCommandRouterServer(server, &router{service: service, life: t.Context()})
 	go server.Serve(listener) //nolint:errcheck // it returns when stopped
 	t.Cleanup(server.Stop)
@@ -77,7 +83,7 @@ func (s *Server) intercept(ctx context.Context, request any, info *grpc.UnarySer
 	}
 	fault := s.service.Arrive(call)
 	switch {
-	case info.Server == s && header("x-modal-token-secret") != cloudtest.Key:
+	case strings.Contains(info.FullMethod, "ModalClient") && header("x-modal-token-secret") != cloudtest.Key:
 		return nil, status.Error(codes.Unauthenticated, "Token validation failed")
 	case fault == cloudtest.Throttle:
 		policy := pb.RPCRetryPolicy_builder{RetryAfterSecs: float32(cloudtest.RetryAfter.Seconds())}.Build()
@@ -105,20 +111,20 @@ func token() string {
 	return "e30." + base64.RawURLEncoding.EncodeToString(claims) + ".unsigned"
 }
 
-func (s *Server) AuthTokenGet(context.Context, *pb.AuthTokenGetRequest) (*pb.AuthTokenGetResponse, error) {
+func (s *control) AuthTokenGet(context.Context, *pb.AuthTokenGetRequest) (*pb.AuthTokenGetResponse, error) {
 	return pb.AuthTokenGetResponse_builder{Token: token()}.Build(), nil
 }
 
-func (s *Server) AppGetOrCreate(_ context.Context, r *pb.AppGetOrCreateRequest) (*pb.AppGetOrCreateResponse, error) {
+func (s *control) AppGetOrCreate(_ context.Context, r *pb.AppGetOrCreateRequest) (*pb.AppGetOrCreateResponse, error) {
 	return pb.AppGetOrCreateResponse_builder{AppId: "ap-" + r.GetEnvironmentName() + "-" + r.GetAppName()}.Build(), nil
 }
 
-func (s *Server) EnvironmentGetOrCreate(context.Context, *pb.EnvironmentGetOrCreateRequest) (*pb.EnvironmentGetOrCreateResponse, error) {
+func (s *control) EnvironmentGetOrCreate(context.Context, *pb.EnvironmentGetOrCreateRequest) (*pb.EnvironmentGetOrCreateResponse, error) {
 	settings := pb.EnvironmentSettings_builder{ImageBuilderVersion: "2025.06"}.Build()
 	return pb.EnvironmentGetOrCreateResponse_builder{Metadata: pb.EnvironmentMetadata_builder{Settings: settings}.Build()}.Build(), nil
 }
 
-func (s *Server) SecretGetOrCreate(_ context.Context, r *pb.SecretGetOrCreateRequest) (*pb.SecretGetOrCreateResponse, error) {
+func (s *control) SecretGetOrCreate(_ context.Context, r *pb.SecretGetOrCreateRequest) (*pb.SecretGetOrCreateResponse, error) {
 	if r.GetDeploymentName() != "registry" {
 		return nil, status.Error(codes.NotFound, "Secret not found")
 	}

@@ -22,20 +22,20 @@ type image struct {
 	entrypoint bool
 }
 
-func (s *Server) add(built image) string {
+func (s *control) add(built image) string {
 	id := "im-" + rand.Text()
 	s.images.Store(id, built)
 	return id
 }
 
-func (s *Server) image(id string) (image, bool) {
+func (s *control) image(id string) (image, bool) {
 	stored, _ := s.images.Load(id)
 	found, ok := stored.(image)
 	return found, ok
 }
 
 // ImageGetOrCreate builds one layer. The result comes by ImageJoinStreaming, as it does for any build that is new.
-func (s *Server) ImageGetOrCreate(_ context.Context, r *pb.ImageGetOrCreateRequest) (*pb.ImageGetOrCreateResponse, error) {
+func (s *control) ImageGetOrCreate(_ context.Context, r *pb.ImageGetOrCreateRequest) (*pb.ImageGetOrCreateResponse, error) {
 	lines := r.GetImage().GetDockerfileCommands()
 	built := image{ref: strings.TrimPrefix(lines[0], "FROM "), entrypoint: true}
 	login := r.GetImage().GetImageRegistryConfig()
@@ -50,7 +50,7 @@ func (s *Server) ImageGetOrCreate(_ context.Context, r *pb.ImageGetOrCreateReque
 	return pb.ImageGetOrCreateResponse_builder{ImageId: s.add(built)}.Build(), nil
 }
 
-func (s *Server) ImageJoinStreaming(r *pb.ImageJoinStreamingRequest, stream grpc.ServerStreamingServer[pb.ImageJoinStreamingResponse]) error {
+func (s *control) ImageJoinStreaming(r *pb.ImageJoinStreamingRequest, stream grpc.ServerStreamingServer[pb.ImageJoinStreamingResponse]) error {
 	s.service.Arrive(cloudtest.Other)
 	result := pb.GenericResult_builder{Status: pb.GenericResult_GENERIC_STATUS_SUCCESS}
 	if built, _ := s.image(r.GetImageId()); built.failure != "" {
@@ -59,19 +59,19 @@ func (s *Server) ImageJoinStreaming(r *pb.ImageJoinStreamingRequest, stream grpc
 	return stream.Send(pb.ImageJoinStreamingResponse_builder{Result: result.Build()}.Build())
 }
 
-func (s *Server) published(name string) (string, error) {
+func (s *control) published(name string) (string, error) {
 	if s.Published[name] == "" {
 		return "", status.Error(codes.NotFound, "Image not found")
 	}
 	return s.add(image{ref: s.Published[name]}), nil
 }
 
-func (s *Server) ImageGetByTag(_ context.Context, r *pb.ImageGetByTagRequest) (*pb.ImageGetByTagResponse, error) {
+func (s *control) ImageGetByTag(_ context.Context, r *pb.ImageGetByTagRequest) (*pb.ImageGetByTagResponse, error) {
 	id, err := s.published(r.GetTag())
 	return pb.ImageGetByTagResponse_builder{ImageId: id}.Build(), err
 }
 
-func (s *Server) ImageFromId(_ context.Context, r *pb.ImageFromIdRequest) (*pb.ImageFromIdResponse, error) {
+func (s *control) ImageFromId(_ context.Context, r *pb.ImageFromIdRequest) (*pb.ImageFromIdResponse, error) {
 	id, err := s.published(r.GetImageId())
 	return pb.ImageFromIdResponse_builder{ImageId: id}.Build(), err
 }

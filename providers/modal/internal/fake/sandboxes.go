@@ -28,7 +28,7 @@ const (
 	secondBackEnd = "sb-v2"
 )
 
-func (s *Server) create(prefix, app string, definition *pb.Sandbox, tags []*pb.SandboxTag) (*cloudtest.Sandbox, error) {
+func (s *control) create(prefix, app string, definition *pb.Sandbox, tags []*pb.SandboxTag) (*cloudtest.Sandbox, error) {
 	from, found := s.image(definition.GetImageId())
 	size := definition.GetResources()
 	switch {
@@ -59,7 +59,7 @@ func (s *Server) create(prefix, app string, definition *pb.Sandbox, tags []*pb.S
 }
 
 // SandboxCreateV2 answers once the sandbox is scheduled. If the caller has gone by then, the sandbox stays.
-func (s *Server) SandboxCreateV2(_ context.Context, r *pb.SandboxCreateV2Request) (*pb.SandboxCreateV2Response, error) {
+func (s *control) SandboxCreateV2(_ context.Context, r *pb.SandboxCreateV2Request) (*pb.SandboxCreateV2Response, error) {
 	sb, err := s.create(secondBackEnd, r.GetAppId(), r.GetDefinition(), r.GetTags())
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (s *Server) SandboxCreateV2(_ context.Context, r *pb.SandboxCreateV2Request
 	return pb.SandboxCreateV2Response_builder{SandboxId: sb.ID, TaskId: sb.ID}.Build(), nil
 }
 
-func (s *Server) SandboxCreate(_ context.Context, r *pb.SandboxCreateRequest) (*pb.SandboxCreateResponse, error) {
+func (s *control) SandboxCreate(_ context.Context, r *pb.SandboxCreateRequest) (*pb.SandboxCreateResponse, error) {
 	sb, err := s.create(firstBackEnd, r.GetAppId(), r.GetDefinition(), r.GetTags())
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (s *Server) SandboxCreate(_ context.Context, r *pb.SandboxCreateRequest) (*
 }
 
 // find also checks that the call is one of the sandbox's own back end.
-func (s *Server) find(ctx context.Context, id string) (*cloudtest.Sandbox, error) {
+func (s *control) find(ctx context.Context, id string) (*cloudtest.Sandbox, error) {
 	method, _ := grpc.Method(ctx)
 	sb := s.service.Find(id)
 	if sb == nil || strings.HasSuffix(method, "V2") != strings.HasPrefix(id, secondBackEnd) {
@@ -86,7 +86,7 @@ func (s *Server) find(ctx context.Context, id string) (*cloudtest.Sandbox, error
 	return sb, nil
 }
 
-func (s *Server) SandboxGetTaskId(ctx context.Context, r *pb.SandboxGetTaskIdRequest) (*pb.SandboxGetTaskIdResponse, error) {
+func (s *control) SandboxGetTaskId(ctx context.Context, r *pb.SandboxGetTaskIdRequest) (*pb.SandboxGetTaskIdResponse, error) {
 	sb, err := s.find(ctx, r.GetSandboxId())
 	if err != nil || sb.Starting() {
 		return &pb.SandboxGetTaskIdResponse{}, err
@@ -94,15 +94,15 @@ func (s *Server) SandboxGetTaskId(ctx context.Context, r *pb.SandboxGetTaskIdReq
 	return pb.SandboxGetTaskIdResponse_builder{TaskId: &sb.ID}.Build(), nil
 }
 
-func (s *Server) SandboxGetCommandRouterAccess(context.Context, *pb.SandboxGetCommandRouterAccessRequest) (*pb.SandboxGetCommandRouterAccessResponse, error) {
+func (s *control) SandboxGetCommandRouterAccess(context.Context, *pb.SandboxGetCommandRouterAccessRequest) (*pb.SandboxGetCommandRouterAccessResponse, error) {
 	return pb.SandboxGetCommandRouterAccessResponse_builder{Jwt: token(), Url: "https://" + s.address}.Build(), nil
 }
 
-func (s *Server) TaskGetCommandRouterAccess(context.Context, *pb.TaskGetCommandRouterAccessRequest) (*pb.TaskGetCommandRouterAccessResponse, error) {
+func (s *control) TaskGetCommandRouterAccess(context.Context, *pb.TaskGetCommandRouterAccessRequest) (*pb.TaskGetCommandRouterAccessResponse, error) {
 	return pb.TaskGetCommandRouterAccessResponse_builder{Jwt: token(), Url: "https://" + s.address}.Build(), nil
 }
 
-func (s *Server) SandboxTerminate(ctx context.Context, r *pb.SandboxTerminateRequest) (*pb.SandboxTerminateResponse, error) {
+func (s *control) SandboxTerminate(ctx context.Context, r *pb.SandboxTerminateRequest) (*pb.SandboxTerminateResponse, error) {
 	sb, err := s.find(ctx, r.GetSandboxId())
 	if err == nil {
 		sb.End(cloudtest.Deleted)
@@ -110,11 +110,11 @@ func (s *Server) SandboxTerminate(ctx context.Context, r *pb.SandboxTerminateReq
 	return &pb.SandboxTerminateResponse{}, err
 }
 
-func (s *Server) SandboxTerminateV2(ctx context.Context, r *pb.SandboxTerminateRequest) (*pb.SandboxTerminateResponse, error) {
+func (s *control) SandboxTerminateV2(ctx context.Context, r *pb.SandboxTerminateRequest) (*pb.SandboxTerminateResponse, error) {
 	return s.SandboxTerminate(ctx, r)
 }
 
-func (s *Server) SandboxWait(ctx context.Context, r *pb.SandboxWaitRequest) (*pb.SandboxWaitResponse, error) {
+func (s *control) SandboxWait(ctx context.Context, r *pb.SandboxWaitRequest) (*pb.SandboxWaitResponse, error) {
 	sb, err := s.find(ctx, r.GetSandboxId())
 	if err != nil || sb.Ended() == "" {
 		return &pb.SandboxWaitResponse{}, err
@@ -128,11 +128,11 @@ func (s *Server) SandboxWait(ctx context.Context, r *pb.SandboxWaitRequest) (*pb
 	return pb.SandboxWaitResponse_builder{Result: result.Build()}.Build(), nil
 }
 
-func (s *Server) SandboxWaitV2(ctx context.Context, r *pb.SandboxWaitRequest) (*pb.SandboxWaitResponse, error) {
+func (s *control) SandboxWaitV2(ctx context.Context, r *pb.SandboxWaitRequest) (*pb.SandboxWaitResponse, error) {
 	return s.SandboxWait(ctx, r)
 }
 
-func (s *Server) SandboxTagsGet(ctx context.Context, r *pb.SandboxTagsGetRequest) (*pb.SandboxTagsGetResponse, error) {
+func (s *control) SandboxTagsGet(ctx context.Context, r *pb.SandboxTagsGetRequest) (*pb.SandboxTagsGetResponse, error) {
 	sb, err := s.find(ctx, r.GetSandboxId())
 	if err != nil {
 		return nil, err
@@ -144,12 +144,12 @@ func (s *Server) SandboxTagsGet(ctx context.Context, r *pb.SandboxTagsGetRequest
 	return reply.Build(), nil
 }
 
-func (s *Server) SandboxTagsGetV2(ctx context.Context, r *pb.SandboxTagsGetRequest) (*pb.SandboxTagsGetResponse, error) {
+func (s *control) SandboxTagsGetV2(ctx context.Context, r *pb.SandboxTagsGetRequest) (*pb.SandboxTagsGetResponse, error) {
 	return s.SandboxTagsGet(ctx, r)
 }
 
 // SandboxListV2 returns a page of both back ends' sandboxes, newest first.
-func (s *Server) SandboxListV2(_ context.Context, r *pb.SandboxListRequest) (*pb.SandboxListResponse, error) {
+func (s *control) SandboxListV2(_ context.Context, r *pb.SandboxListRequest) (*pb.SandboxListResponse, error) {
 	var page pb.SandboxListResponse_builder
 	for i, sb := range slices.Backward(s.service.All()) {
 		at := float64(i + 1)
