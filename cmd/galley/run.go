@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,11 @@ attempt ended in an error, and 2 if the run was refused.`,
 func run(cmd *cobra.Command, opts engine.Options, format string) error {
 	// A closed pipe, as in "galley run | head", must not kill galley with its sandboxes running.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	if opts.Concurrency >= 200 && os.Getenv("GOGC") == "" {
+		// Such a run mostly waits, and Go would double the memory that its connections and goroutines hold.
+		debug.SetGCPercent(40)
+	}
 
 	display := progress.New(cmd.Context(), cmd.ErrOrStderr())
 	opts.Drivers, opts.OnEvent = drivers(), display.Event
