@@ -127,7 +127,8 @@ func TestParameters(t *testing.T) {
 	}
 	a := newAccount(t, params)
 	sb, request := a.start(t, plan.Plan{ProviderParams: params})
-	assert.Equal(t, []string{"ap-staging-evals", "aws", "vm"}, []string{request.AppID, request.GetCloudProviderStr(), request.GetRuntime()})
+	assert.Equal(t, []string{"ap-staging-evals", "aws", "vm"},
+		[]string{request.AppID, request.GetCloudProviderStr(), request.GetRuntime()})
 	assert.Equal(t, []string{"eu"}, request.GetSchedulerPlacement().GetRegions())
 	assert.Subset(t, a.service.Find(sb.ID()).Labels, map[string]string{"team": "research", providers.LabelRun: "run"})
 

@@ -75,7 +75,8 @@ var calls = map[string]cloudtest.Call{
 
 var errDropped = status.Error(codes.Unavailable, "connection reset by peer")
 
-func (s *Server) intercept(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+func (s *Server) intercept(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
+) (any, error) {
 	header := func(name string) string { return cmp.Or(metadata.ValueFromIncomingContext(ctx, name)...) }
 	call, known := calls[path.Base(info.FullMethod)]
 	if !known {
@@ -119,12 +120,14 @@ func (s *control) AppGetOrCreate(_ context.Context, r *pb.AppGetOrCreateRequest)
 	return pb.AppGetOrCreateResponse_builder{AppId: "ap-" + r.GetEnvironmentName() + "-" + r.GetAppName()}.Build(), nil
 }
 
-func (s *control) EnvironmentGetOrCreate(context.Context, *pb.EnvironmentGetOrCreateRequest) (*pb.EnvironmentGetOrCreateResponse, error) {
+func (s *control) EnvironmentGetOrCreate(context.Context, *pb.EnvironmentGetOrCreateRequest,
+) (*pb.EnvironmentGetOrCreateResponse, error) {
 	settings := pb.EnvironmentSettings_builder{ImageBuilderVersion: "2025.06"}.Build()
 	return pb.EnvironmentGetOrCreateResponse_builder{Metadata: pb.EnvironmentMetadata_builder{Settings: settings}.Build()}.Build(), nil
 }
 
-func (s *control) SecretGetOrCreate(_ context.Context, r *pb.SecretGetOrCreateRequest) (*pb.SecretGetOrCreateResponse, error) {
+func (s *control) SecretGetOrCreate(_ context.Context, r *pb.SecretGetOrCreateRequest,
+) (*pb.SecretGetOrCreateResponse, error) {
 	if r.GetDeploymentName() != "registry" {
 		return nil, status.Error(codes.NotFound, "Secret not found")
 	}

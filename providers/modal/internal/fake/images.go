@@ -50,7 +50,8 @@ func (s *control) ImageGetOrCreate(_ context.Context, r *pb.ImageGetOrCreateRequ
 	return pb.ImageGetOrCreateResponse_builder{ImageId: s.add(built)}.Build(), nil
 }
 
-func (s *control) ImageJoinStreaming(r *pb.ImageJoinStreamingRequest, stream grpc.ServerStreamingServer[pb.ImageJoinStreamingResponse]) error {
+func (s *control) ImageJoinStreaming(r *pb.ImageJoinStreamingRequest, stream grpc.ServerStreamingServer[pb.ImageJoinStreamingResponse],
+) error {
 	s.service.Arrive(cloudtest.Other)
 	result := pb.GenericResult_builder{Status: pb.GenericResult_GENERIC_STATUS_SUCCESS}
 	if built, _ := s.image(r.GetImageId()); built.failure != "" {

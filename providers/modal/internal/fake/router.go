@@ -75,7 +75,8 @@ func (r *router) TaskExecStart(_ context.Context, request *pb.TaskExecStartReque
 	return &pb.TaskExecStartResponse{}, nil
 }
 
-func (r *router) TaskExecStdinWrite(_ context.Context, request *pb.TaskExecStdinWriteRequest) (*pb.TaskExecStdinWriteResponse, error) {
+func (r *router) TaskExecStdinWrite(_ context.Context, request *pb.TaskExecStdinWriteRequest,
+) (*pb.TaskExecStdinWriteResponse, error) {
 	e, err := r.exec(request.GetTaskId(), request.GetExecId())
 	if err != nil {
 		return nil, err
@@ -94,7 +95,8 @@ func (r *router) TaskExecStdinWrite(_ context.Context, request *pb.TaskExecStdin
 	return &pb.TaskExecStdinWriteResponse{}, nil
 }
 
-func (r *router) TaskExecStdioRead(request *pb.TaskExecStdioReadRequest, to grpc.ServerStreamingServer[pb.TaskExecStdioReadResponse]) error {
+func (r *router) TaskExecStdioRead(request *pb.TaskExecStdioReadRequest, to grpc.ServerStreamingServer[pb.TaskExecStdioReadResponse],
+) error {
 	fault := r.service.Arrive(cloudtest.Output)
 	e, err := r.exec(request.GetTaskId(), request.GetExecId())
 	if err != nil {
@@ -127,7 +129,8 @@ func (r *router) TaskExecWait(_ context.Context, request *pb.TaskExecWaitRequest
 	return pb.TaskExecWaitResponse_builder{Code: &e.code}.Build(), nil
 }
 
-func (r *router) TaskSetNetworkAccess(_ context.Context, request *pb.TaskSetNetworkAccessRequest) (*pb.TaskSetNetworkAccessResponse, error) {
+func (r *router) TaskSetNetworkAccess(_ context.Context, request *pb.TaskSetNetworkAccessRequest,
+) (*pb.TaskSetNetworkAccessResponse, error) {
 	if _, err := r.machine(request.GetTaskId()); err != nil {
 		return nil, err
 	}

@@ -86,7 +86,8 @@ func (s *control) find(ctx context.Context, id string) (*cloudtest.Sandbox, erro
 	return sb, nil
 }
 
-func (s *control) SandboxGetTaskId(ctx context.Context, r *pb.SandboxGetTaskIdRequest) (*pb.SandboxGetTaskIdResponse, error) {
+func (s *control) SandboxGetTaskId(ctx context.Context, r *pb.SandboxGetTaskIdRequest,
+) (*pb.SandboxGetTaskIdResponse, error) {
 	sb, err := s.find(ctx, r.GetSandboxId())
 	if err != nil || sb.Starting() {
 		return &pb.SandboxGetTaskIdResponse{}, err
@@ -94,15 +95,18 @@ func (s *control) SandboxGetTaskId(ctx context.Context, r *pb.SandboxGetTaskIdRe
 	return pb.SandboxGetTaskIdResponse_builder{TaskId: &sb.ID}.Build(), nil
 }
 
-func (s *control) SandboxGetCommandRouterAccess(context.Context, *pb.SandboxGetCommandRouterAccessRequest) (*pb.SandboxGetCommandRouterAccessResponse, error) {
+func (s *control) SandboxGetCommandRouterAccess(context.Context, *pb.SandboxGetCommandRouterAccessRequest,
+) (*pb.SandboxGetCommandRouterAccessResponse, error) {
 	return pb.SandboxGetCommandRouterAccessResponse_builder{Jwt: token(), Url: "https://" + s.address}.Build(), nil
 }
 
-func (s *control) TaskGetCommandRouterAccess(context.Context, *pb.TaskGetCommandRouterAccessRequest) (*pb.TaskGetCommandRouterAccessResponse, error) {
+func (s *control) TaskGetCommandRouterAccess(context.Context, *pb.TaskGetCommandRouterAccessRequest,
+) (*pb.TaskGetCommandRouterAccessResponse, error) {
 	return pb.TaskGetCommandRouterAccessResponse_builder{Jwt: token(), Url: "https://" + s.address}.Build(), nil
 }
 
-func (s *control) SandboxTerminate(ctx context.Context, r *pb.SandboxTerminateRequest) (*pb.SandboxTerminateResponse, error) {
+func (s *control) SandboxTerminate(ctx context.Context, r *pb.SandboxTerminateRequest,
+) (*pb.SandboxTerminateResponse, error) {
 	sb, err := s.find(ctx, r.GetSandboxId())
 	if err == nil {
 		sb.End(cloudtest.Deleted)
@@ -110,7 +114,8 @@ func (s *control) SandboxTerminate(ctx context.Context, r *pb.SandboxTerminateRe
 	return &pb.SandboxTerminateResponse{}, err
 }
 
-func (s *control) SandboxTerminateV2(ctx context.Context, r *pb.SandboxTerminateRequest) (*pb.SandboxTerminateResponse, error) {
+func (s *control) SandboxTerminateV2(ctx context.Context, r *pb.SandboxTerminateRequest,
+) (*pb.SandboxTerminateResponse, error) {
 	return s.SandboxTerminate(ctx, r)
 }
 
