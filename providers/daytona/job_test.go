@@ -35,7 +35,7 @@ func TestJobs(t *testing.T) {
 			})
 
 			t.Run("clearing /tmp loses no output", func(t *testing.T) {
-				assert.Equal(t, "before\nafter\n", cloudtest.Sh(t, sb, "echo before; find /tmp -mindepth 1 -delete; echo after"))
+				assert.Equal(t, "before\nafter\n", cloudtest.Sh(t, sb, "echo before; rm -rf /tmp && mkdir -m 1777 /tmp; echo after"))
 			})
 
 			t.Run("endless output waits for its reader, and does not fill the disk", func(t *testing.T) {

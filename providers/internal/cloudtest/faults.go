@@ -200,9 +200,9 @@ func (c Target) missingKey(t *testing.T) {
 	assert.Empty(t, s.Arrivals())
 }
 
-// until returns a context that ends once the condition holds.
+// until returns a context that ends once the condition holds, or plainly never will.
 func until(t *testing.T, condition func() bool) context.Context {
-	ctx, cancel := context.WithCancel(t.Context())
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	go func() {
 		defer cancel()
 		for ctx.Err() == nil && !condition() {
