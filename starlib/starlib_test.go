@@ -103,6 +103,7 @@ func TestEachSlipShowsTheStarlarkWay(t *testing.T) {
 		applying("plan['image'] = 'x'"):                   `a plan cannot be changed in place`,
 		applying("return plan['image']"):                  `a plan has fields, not keys`,
 		applying("return plan.cpu"):                       `it is plan.resources.cpu`,
+		applying("return plan.environment.setup"):         `fields are on the plan itself`,
 		applying("return plan.copy()"):                    `plan.set(...) returns a changed copy`,
 		applying("return plan.resources.set(cpu = 1)"):    `call set on the plan`,
 		applying("plan.env['A'] = 'b'"):                   `cannot insert into frozen dict: req, task, plan`,

@@ -101,6 +101,18 @@ func (d Draft) Writes() []Write {
 	return writes
 }
 
+// Snapshot is a draft without its history, as plain data that can pass to another process.
+type Snapshot struct {
+	Plan Plan
+	Pins []Path
+}
+
+// Snapshot returns the plan and the user's pins.
+func (d Draft) Snapshot() Snapshot { return Snapshot{d.plan, d.pins} }
+
+// Draft returns a draft that takes writes as the original would. It does not check the plan again.
+func (s Snapshot) Draft() Draft { return Draft{plan: s.Plan, pins: s.Pins} }
+
 // Applied notes that the recipe with this id has applied.
 func (d Draft) Applied(recipe string) Draft {
 	d.plan.Recipes = append(slices.Clip(d.plan.Recipes), recipe)

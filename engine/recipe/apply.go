@@ -26,8 +26,8 @@ const (
 	NoMatch        Outcome = "no_match"        // its matches function said no
 )
 
-// Apply passes a draft through the recipes in order, and returns the result and a step for each recipe. The draft is
-// what [plan.NewDraft] returned for req and task, whose maps must not change afterwards.
+// Apply passes a draft through the recipes in order, and returns the result and a step for each recipe.
+// The maps of req must not change between calls.
 //
 // The text of an error does not name the task, so that like failures can be grouped.
 func (r *Registry) Apply(ctx context.Context, req plan.Request, task plan.Task, d plan.Draft) (plan.Draft, []Step, error) {
@@ -111,17 +111,14 @@ func (r *Registry) applyOutside(
 
 func (i Info) subject() string { return i.Source + `: recipe "` + i.ID + `"` }
 
-// replay makes on d the writes that recipes made on a copy of it.
-func replay(d plan.Draft, writes []plan.Write, applied ...string) (plan.Draft, error) {
+// replay makes on d the writes that a recipe made on a copy of it.
+func replay(d plan.Draft, writes []plan.Write, id string) (plan.Draft, error) {
 	for _, w := range writes {
 		var err error
-		w.By = plan.ByRecipe
+		w.By, w.Recipe = plan.ByRecipe, id
 		if d, err = d.SetField(w.Origin, w.Field, w.Value); err != nil {
 			return d, err
 		}
 	}
-	for _, id := range applied {
-		d = d.Applied(id)
-	}
-	return d, nil
+	return d.Applied(id), nil
 }

@@ -16,6 +16,7 @@ const outOfMemory = "out of memory"
 func confine(limits Limits) error {
 	budget := limits.MemoryMB << 20
 	debug.SetMemoryLimit(budget / 2)
+	debug.SetGCPercent(400) // little stays alive from task to task, so the default collects far too often
 	debug.SetMaxStack(int(budget / 8))
 	go watch(os.Getppid(), uint64(budget))
 	if runtime.GOOS != "linux" { // macOS does not enforce RLIMIT_AS, which leaves watch

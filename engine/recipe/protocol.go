@@ -3,7 +3,6 @@ package recipe
 import (
 	"encoding/gob"
 	"reflect"
-	"slices"
 	"sync"
 
 	"github.com/galley/galley/engine/plan"
@@ -40,9 +39,7 @@ type applyJob struct {
 	// Request is nil if it is the last job's.
 	Request *plan.Request
 	Task    plan.Task
-	// Writes and Applied are the work of the recipes that have run already.
-	Writes  []plan.Write
-	Applied []string
+	Draft   plan.Snapshot
 	// Recipes are places among all that the worker has loaded.
 	Recipes []int
 }
@@ -79,8 +76,7 @@ var registerTypes = sync.OnceFunc(func() {
 
 // newApplyJob leaves out the request if the worker has it, since it may list thousands of task ids.
 func (p *process) newApplyJob(req plan.Request, task plan.Task, d plan.Draft) (*applyJob, error) {
-	job := &applyJob{Task: task, Applied: d.Plan().Recipes}
-	job.Writes = slices.DeleteFunc(d.Writes(), func(w plan.Write) bool { return w.By != plan.ByRecipe })
+	job := &applyJob{Task: task, Draft: d.Snapshot()}
 	free := []*plan.Params{&job.Task.Metadata}
 	if sent := req; p.request == nil || !reflect.DeepEqual(*p.request, req) {
 		sent.Model.Params = nil // recipes are not shown these

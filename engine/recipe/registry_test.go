@@ -104,13 +104,15 @@ RECIPE_CLASSES = (
 }
 
 func TestTheUsersValueWins(t *testing.T) {
-	dir := oneRecipe(t, "theirs", `return plan.set(image = "theirs:1", resources = {"cpu": 8, "memory_mb": "8G"})`)
+	dir := oneRecipe(t, "theirs", `plan = plan.set(image = "theirs:1", resources = {"cpu": 8, "memory_mb": "8G"})
+    return plan.set(env = {"SAW": plan.image})`)
 	req := verified(plan.Params{"image": "mine:1", "resources": map[string]any{"cpu": 2}})
 	d, _, err := apply(t, load(t, recipe.Options{Dirs: []string{dir}}), req, plan.Task{ID: "a"})
 	require.NoError(t, err)
 	assert.Equal(t, "mine:1", d.Plan().Image)
 	assert.Equal(t, plan.Resources{CPU: 2, MemoryMB: 8192}, d.Plan().Resources)
 	assert.Equal(t, "/testbed", d.Plan().Workspace.Repo)
+	assert.Equal(t, "mine:1", d.Plan().Env["SAW"], "the recipe itself sees that its write lost")
 	assert.Contains(t, d.Writes(), plan.Write{
 		Field: plan.Path{"image"}, Value: "theirs:1", Overruled: true,
 		Origin: plan.Origin{By: plan.ByRecipe, Recipe: "theirs", File: filepath.Join(dir, "__init__.star"), Line: 2},
@@ -136,6 +138,7 @@ func TestLoadRefuses(t *testing.T) {
 		twin + `/__init__.star:3: duplicate recipe id "mirror", first defined at ` + mirror + "/__init__": dirs(mirror, twin),
 		`duplicate recipe id "harbor", first defined at builtin/harbor.star:`:                             dirs(oneRecipe(t, "harbor", "return plan")),
 
+		"__init__.star: no RECIPE_CLASSES":             dirs(writePackage(t, "__init__.star", "")),
 		"there is no such folder":                      dirs(mirror + "/absent"),
 		"it is a file":                                 dirs(mirror + "/__init__.star"),
 		`did you mean the folder "pkg" inside it?`:     dirs(filepath.Dir(mirror)),

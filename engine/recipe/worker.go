@@ -139,23 +139,12 @@ func (w *worker) apply(job *applyJob) {
 	if job.Request != nil {
 		w.request = *job.Request
 	}
-	d, err := plan.NewDraft(w.request, job.Task)
-	if err == nil {
-		d, err = replay(d, job.Writes, job.Applied...)
-	}
-	if err != nil {
-		w.answer(answer{}, err)
-		return
-	}
-	input, known := starlib.NewInput(w.request, job.Task), len(d.Writes())
+	input, before := starlib.NewInput(w.request, job.Task), job.Draft
 	for _, i := range job.Recipes {
-		var a answer
-		if d, a.Matched, err = w.recipes[i].Run(input, d); a.Matched {
-			a.Writes = d.Writes()[known:]
-			known += len(a.Writes)
-		}
-		if w.answer(a, err); err != nil {
+		after, matched, err := w.recipes[i].Run(input, before.Draft())
+		if w.answer(answer{Matched: matched, Writes: after.Writes()}, err); err != nil {
 			return
 		}
+		before = after.Snapshot()
 	}
 }
