@@ -196,7 +196,7 @@ func TestAPlanDoesNotDependOnOrderOrConcurrency(t *testing.T) {
 	r := load(t, recipe.Options{Limits: recipe.Limits{Timeout: time.Minute}, Dirs: []string{oneRecipe(t, "r", `
     if task.metadata.get("k1") == None and len(task.metadata) == 2:
         fail("refused: %s" % task.metadata)
-    env = {"KEYS": ",".join(set(task.metadata)), "HASH": hash(task.id), "ROW": str(task.metadata)}
+    env = {"KEYS": ",".join(set(task.metadata)), "HASH": str(hash(task.id)), "ROW": str(task.metadata)}
     return plan.set(env = env, provider_params = {"row": task.metadata}, resources = {"cpu": len(task.metadata) / 2})`)}})
 	planned := func(task plan.Task) string {
 		d, _ := plan.NewDraft(verified(nil), task)
