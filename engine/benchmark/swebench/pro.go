@@ -96,7 +96,8 @@ func (t *task) readScripts(run, dockerfiles string) (s proScripts, err error) {
 		}
 		var text []byte
 		if text, err = textfile.Read(os.DirFS(dir), path.Join(name...), maxScript); errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("%s has no %s: set the benchmark parameter %s, or scripts_revision", dir, path.Join(name...), parameter)
+			err = fmt.Errorf("%s has no %s: set the benchmark parameter %s, or scripts_revision",
+				dir, path.Join(name...), parameter)
 		}
 		return strings.ReplaceAll(string(text), "\r\n", "\n")
 	}
@@ -151,7 +152,8 @@ func (v verifier) evaluatePro(ctx context.Context, s proScripts) (report testlog
 		sandboxio.File(dir+"/parser.py", 0o644, []byte(s.Parser)),
 		sandboxio.File(dir+"/entryscript.sh", 0o644, []byte(v.entryScript(s, v.Plan.Workspace.Repo, dir))))
 	if err == nil {
-		_, err = sandboxio.Run(ctx, v.sb, providers.Command{Script: "chmod a+rwx " + shellescape.Quote(dir), User: providers.Root})
+		share := providers.Command{Script: "chmod a+rwx " + shellescape.Quote(dir), User: providers.Root}
+		_, err = sandboxio.Run(ctx, v.sb, share)
 	}
 	if err != nil {
 		return report, err

@@ -102,7 +102,8 @@ func (a *agent) Check(job harness.Job) error {
 	}
 	if _, found := a.predictions[id]; !found {
 		if near := a.spellings[strings.ToLower(id)]; near != "" {
-			return fmt.Errorf("%s: the instance_id %s differs from the task's in case: write %s", a.predictions[near].place, near, id)
+			return fmt.Errorf("%s: the instance_id %s differs from the task's in case: write %s",
+				a.predictions[near].place, near, id)
 		}
 	}
 	return nil
