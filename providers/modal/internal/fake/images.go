@@ -72,6 +72,7 @@ func (s *control) ImageGetByTag(_ context.Context, r *pb.ImageGetByTagRequest) (
 	return pb.ImageGetByTagResponse_builder{ImageId: id}.Build(), err
 }
 
+//nolint:revive // the protocol's spelling
 func (s *control) ImageFromId(_ context.Context, r *pb.ImageFromIdRequest) (*pb.ImageFromIdResponse, error) {
 	id, err := s.published(r.GetImageId())
 	return pb.ImageFromIdResponse_builder{ImageId: id}.Build(), err

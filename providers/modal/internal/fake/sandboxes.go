@@ -86,6 +86,7 @@ func (s *control) find(ctx context.Context, id string) (*cloudtest.Sandbox, erro
 	return sb, nil
 }
 
+//nolint:revive // the protocol's spelling
 func (s *control) SandboxGetTaskId(ctx context.Context, r *pb.SandboxGetTaskIdRequest,
 ) (*pb.SandboxGetTaskIdResponse, error) {
 	sb, err := s.find(ctx, r.GetSandboxId())
