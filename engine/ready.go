@@ -31,8 +31,6 @@ func (r *runner) checkRequest() error {
 		return errors.New("inline tasks can be planned, but not run")
 	case r.Harness == "":
 		return errors.New("a run needs a harness")
-	case r.harness.Open == nil:
-		return fmt.Errorf("the harness %s can be planned for, but this galley cannot run it", r.Harness)
 	case r.harness.NeedsModel && r.Model == "":
 		return fmt.Errorf("the harness %s needs a model: galley run %s %[1]s MODEL", r.Harness, r.Benchmark)
 	}

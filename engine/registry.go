@@ -34,7 +34,7 @@ func Benchmarks() []benchmark.Benchmark {
 	}
 }
 
-// Harnesses returns every harness that galley knows. One with no Open can be planned for, but not run.
+// Harnesses returns every harness that galley knows.
 func Harnesses() []harness.Harness {
 	return []harness.Harness{
 		oracle.Harness,

@@ -45,7 +45,7 @@ const (
 	overflowWords = `context[ _](length|window|size)|maximum context|(prompt|input) is too long|maximum model length|` +
 		`exceeds the maximum number of tokens|maximum prompt length`
 	deniedWords = `insufficient_quota|model_not_found|invalid model|not a valid model|unknown model|model not exist|` +
-		`api[ _]key not valid|(invalid|incorrect)[ _]api[ _]key|credit balance is too low`
+		`api[ _]key not valid|(invalid|incorrect)[ _]api[ _]key|credit balance is too low|llm provider not provided`
 	filteredWords = `moderation|content[ _](policy|filter)`
 )
 

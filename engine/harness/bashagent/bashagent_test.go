@@ -53,6 +53,8 @@ func TestWhatTheModelIsTold(t *testing.T) {
 	for command, want := range map[string]string{
 		"echo out; echo err >&2; exit 3": `^out\nerr\n\[exit status 3\]$`,
 		`printf 'a\377b'`:                `^a\x{FFFD}b\n`,
+		"echo a\x00b":                    `NUL byte\n\[exit status 2\]$`,
+		"echo 'open":                     `\[exit status 2\]$`,
 		"cat":                            `^\[exit status 0\]$`,
 		"sleep 300 & echo up":            `^up\n\[exit status 0\]$`,
 		"seq 2000000":                    `^1\n2\n[\d\n]{400,500}\[1488\d{4} bytes left out\]\n[\d\n]{400,500}2000000\n\[exit`,
@@ -62,6 +64,14 @@ func TestWhatTheModelIsTold(t *testing.T) {
 		require.NoError(t, err)
 		assert.Regexp(t, want, told(server))
 	}
+}
+
+func TestACallThatWasCutShortIsNamedAsSuch(t *testing.T) {
+	agent, job, server := start(t, nil, reply{Body: `{"choices": [{"finish_reason": "length", "message": {"tool_calls": [
+		{"id": "a", "function": {"name": "bash", "arguments": "{\"command\": \"echo"}}]}}]}`}, reply{Text: "ok"})
+	_, err := harnesstest.Run(t.Context(), agent, job)
+	require.NoError(t, err)
+	assert.Contains(t, told(server), "cut short")
 }
 
 func TestASlowCommandIsKilledAndTheAgentGoesOn(t *testing.T) {

@@ -97,6 +97,8 @@ func (t *turn) answer(ctx context.Context, prompt string) (string, error) {
 				if result, err = t.run(ctx, command); err != nil {
 					return "", err
 				}
+			} else if reply.FinishReason == "length" {
+				result = "Not run: your reply was cut short at the token limit. Do it in smaller steps."
 			}
 			fmt.Fprintf(t.log, "%s\n\n", result)
 			t.messages = append(t.messages, model.ToolResult(call.ID, result))

@@ -92,7 +92,7 @@ func watchClaude(t *turn, line []byte) {
 	case e.Type == "assistant" && !e.IsFailure:
 		t.failure = nil
 	case e.Type == "result":
-		if e.Subtype == "success" && e.IsError {
+		if t.failure = nil; e.Subtype == "success" && e.IsError {
 			t.failure = model.Failure(e.Status, e.Result)
 		}
 		t.stop = map[string]string{"error_max_turns": "step_limit", "error_max_budget_usd": "cost_limit"}[e.Subtype]

@@ -64,7 +64,7 @@ func TestEndings(t *testing.T) {
 	} {
 		agent, job := onHost(t, params)
 		_, err := harnesstest.Run(t.Context(), agent, job)
-		assert.ErrorContains(t, harnesstest.Fault(t, err, kind), "no-such-thing")
+		assert.ErrorContains(t, harnesstest.Fault(t, err, kind).Err, "no-such-thing")
 	}
 }
 

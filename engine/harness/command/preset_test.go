@@ -136,7 +136,7 @@ func TestPresets(t *testing.T) {
 		assert.Equal(t, harness.Outcome{StopReason: "step_limit", Usage: harnesstest.Usage(2)}, outcome)
 
 		_, err = harnesstest.Run(t.Context(), agent, r.job(t, plan.Params{"args": []any{"--no-such"}}, "do it"))
-		assert.ErrorContains(t, harnesstest.Fault(t, err, plan.FaultHarness), "--no-such")
+		assert.ErrorContains(t, harnesstest.Fault(t, err, plan.FaultHarness).Err, "--no-such")
 	})
 }
 
@@ -151,7 +151,7 @@ func TestInstallWithNoNode(t *testing.T) {
 	})
 	agent := harnesstest.Open(t, command.Codex, harnesstest.Setup(t, "", nil))
 	err := agent.Install(t.Context(), job)
-	require.ErrorContains(t, harnesstest.Fault(t, err, plan.FaultSetup), "cannot get Node from file:///mirror/")
+	require.ErrorContains(t, harnesstest.Fault(t, err, plan.FaultSetup).Err, "cannot get Node from file:///mirror/")
 
 	harnesstest.Shell(t, job, `build=node-v24.16.0-linux-$(/opt/node/bin/node -p process.arch)
 		mkdir -p /mirror/v24.16.0 package && ln -s /opt/node $build && tar -czf /mirror/v24.16.0/$build.tar.gz $build

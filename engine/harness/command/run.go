@@ -105,8 +105,7 @@ func (t *turn) prompt(ctx context.Context, script, prompt string) error {
 	}
 	stderr, stdout := &lines{each: record}, &lines{each: func(line []byte) {
 		record(line)
-		if t.cli == nil {
-			_, _ = answer.Write(line)
+		if _, _ = answer.Write(line); t.cli == nil || ctx.Err() != nil {
 			return
 		}
 		// The CLIs retry a bad key for minutes, and a dead address for ever.

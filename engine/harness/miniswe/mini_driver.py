@@ -30,6 +30,8 @@ class Environment:
     def execute(self, action: dict[str, Any], cwd: str = "") -> dict[str, Any]:
         command, timeout = str(action["command"]), self.config["timeout"]
         env = {name: str(value) for name, value in self.config["env"].items()}
+        if self.config["cwd"] != self._attempt.job["cwd"]:  # otherwise commands start there already
+            cwd = cwd or self.config["cwd"]
         call = self._attempt.exec(command, dir=cwd, env=env, timeout=timeout)
         try:
             result = asyncio.run_coroutine_threadsafe(call, self._loop).result()

@@ -218,11 +218,10 @@ func testSixteenAtOnce(t *testing.T, r *rig) {
 		})
 		job.Statement = job.Prompts[0]
 		done.Go(func() {
-			outcome, err := harnesstest.Run(t.Context(), r.agent, job)
-			assert.NoError(t, err)
-			assert.Equal(t, fmt.Sprintln(i), string(outcome.Patch))
-			mine, _ := os.ReadFile(job.Sandbox.Path("/work/mine"))
-			assert.Equal(t, outcome.Patch, mine)
+			if outcome, err := harnesstest.Run(t.Context(), r.agent, job); assert.NoError(t, err) {
+				mine, _ := os.ReadFile(job.Sandbox.Path("/work/mine"))
+				assert.Equal(t, []string{fmt.Sprintln(i), fmt.Sprintln(i)}, []string{string(outcome.Patch), string(mine)})
+			}
 		})
 	}
 	done.Wait()

@@ -53,9 +53,10 @@ func (b *Bridge) Run(ctx context.Context, attempt Attempt) (Result, error) {
 	}
 	id, events, leave := p.join()
 	defer leave()
-	select {
+	select { // whatever becomes of ctx, since word of its end must not overtake this
 	case <-p.send(id, "start", map[string]any{"model": b.model, "job": attempt.Job}):
-	case <-ctx.Done():
+	case <-time.After(grace):
+		p.kill()
 	}
 	var (
 		fault    error        // why galley cut the attempt short

@@ -105,12 +105,12 @@ func Usage(steps int) harness.Usage {
 }
 
 // Fault requires that err is a fault of this kind, and returns it.
-func Fault(t testing.TB, err error, kind plan.FaultKind) *plan.Fault {
+func Fault(t testing.TB, err error, kind plan.FaultKind) plan.Fault {
 	t.Helper()
 	var fault *plan.Fault
 	require.ErrorAs(t, err, &fault)
 	require.Equal(t, kind, fault.Kind, "%v", err)
-	return fault
+	return *fault
 }
 
 // ValidTrajectory returns the job's trajectory, once Harbor's own validator has passed it.

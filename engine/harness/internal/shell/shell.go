@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/galley/galley/engine/internal/sandboxio"
 	"github.com/galley/galley/engine/plan"
@@ -21,6 +22,10 @@ type Exit struct {
 
 // Run runs cmd for at most timeout, if that is not 0. The error is ctx's, or the sandbox's.
 func Run(ctx context.Context, sb providers.Sandbox, cmd providers.Command, timeout plan.Seconds) (Exit, error) {
+	if strings.ContainsRune(cmd.Script, 0) { // the model's mistake, and so no fault of the sandbox's
+		_, err := fmt.Fprintln(cmd.Stdout, "a command cannot hold a NUL byte")
+		return Exit{Exit: providers.Exit{Code: 2}}, err
+	}
 	limited, cancel := sandboxio.Within(ctx, timeout)
 	defer cancel()
 	exit, err := sb.Exec(limited, cmd)
