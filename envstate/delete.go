@@ -80,12 +80,17 @@ func (p Project) deleteRuntime(ctx context.Context, runtime files.Runtime) error
 	if _, err := p.await(ctx, what, get, backend.Resource.Gone); err != nil {
 		return err
 	}
+	p.noteDeleted(what, before, b.Site())
+	return nil
+}
+
+// noteDeleted tells of what was missing beforehand, since it may live on in another account or engine.
+func (p Project) noteDeleted(what string, before backend.Resource, site backend.Site) {
 	if before.Gone() {
-		p.notef("%s does not exist %s, so only its record is removed", what, where(b.Site()))
+		p.notef("%s does not exist %s, so only its record is removed", what, where(site))
 	} else {
 		p.notef("deleted %s", what)
 	}
-	return nil
 }
 
 // label is a Runtime's id or, until that is known, its name.

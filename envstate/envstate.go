@@ -37,10 +37,11 @@ type Project struct {
 // DefaultTimeout is as long as AgentKit's own tools wait.
 const DefaultTimeout = 10 * time.Minute
 
-// State is the record of an environment, and Tool that of its Tool. Neither holds a secret.
 type (
+	// State is the record of an environment. As JSON it holds no secret.
 	State = files.State
-	Tool  = files.Tool
+	// Tool is the record of its Tool.
+	Tool = files.Tool
 )
 
 // The values of State.Status.

@@ -109,10 +109,14 @@ func (p Project) DeleteTool(ctx context.Context, confirm func(what string) error
 		if err := confirm(fmt.Sprintf("Tool %s %s", id, where(b.Site()))); err != nil {
 			return refuse(err)
 		}
+		before, err := b.Tool(ctx, id)
+		if err != nil {
+			return err
+		}
 		if err := b.DeleteTool(ctx, id); err != nil {
 			return err
 		}
-		p.notef("deleted Tool %s", id)
+		p.noteDeleted("Tool "+id, before, b.Site())
 	}
 	return config.RecordTool("", "")
 }

@@ -47,7 +47,8 @@ func helpOrUnknown(cmd *cobra.Command, args []string) error {
 
 // envProject is the project in the current folder, with progress on standard error.
 func envProject(cmd *cobra.Command, timeout time.Duration) envstate.Project {
-	return envstate.Project{Timeout: timeout, Progress: func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Line(line)) }}
+	progress := func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Line(line)) }
+	return envstate.Project{Timeout: timeout, Progress: progress}
 }
 
 func addWaitFlag(cmd *cobra.Command, timeout *time.Duration) {

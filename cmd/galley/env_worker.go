@@ -16,8 +16,9 @@ func newEnvWorkerCommand() *cobra.Command {
 
 It reads ANTHROPIC_ENVIRONMENT_ID, ANTHROPIC_ENVIRONMENT_KEY, ANTHROPIC_BASE_URL if it is set, and AGENTKIT_TOOL_ID,
 which names the sandboxes' image.`,
-		Example: "  AGENTKIT_TOOL_ID=python:3.13 galley env worker --max-sessions 8\n  galley env worker --no-sandbox --ping :8000",
-		Args:    arguments(0, 0),
+		Example: `  AGENTKIT_TOOL_ID=python:3.13 galley env worker --max-sessions 8
+  galley env worker --no-sandbox --ping :8000`,
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.Log = cmd.ErrOrStderr(); session {
 				return envError(worker.RunSession(cmd.Context(), o.Log))
@@ -27,7 +28,8 @@ which names the sandboxes' image.`,
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&o.MaxSessions, "max-sessions", worker.DefaultMaxSessions, "how many sessions to serve at once")
-	flags.StringVar(&o.Name, "name", "", "the `name` by which the worker finds its sandboxes after a restart (default: from the environment's id)")
+	flags.StringVar(&o.Name, "name", "",
+		"the `name` by which the worker finds its sandboxes after a restart (default: from the environment's id)")
 	flags.StringVar(&o.Network, "network", "", "the sandboxes' Docker `network`")
 	flags.IntVar(&o.CPUMilli, "cpu-milli", 0, "each sandbox's limit, in thousandths of a CPU")
 	flags.IntVar(&o.MemoryMB, "memory-mb", 0, "each sandbox's limit, in MiB")

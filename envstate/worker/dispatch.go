@@ -37,8 +37,14 @@ type dispatcher struct {
 // item is a claimed piece of work.
 type item struct{ id, session, secret string }
 
+func (it item) redact(text string) string {
+	return backend.Redact(text, map[string]string{"secret": it.secret, "token": sessionsToken(it.secret)})
+}
+
 func dispatch(ctx context.Context, client anthropic.Client, options Options, health *health) error {
-	d := &dispatcher{client: client, environment: os.Getenv(backend.EnvEnvironmentID), key: os.Getenv(backend.EnvKey), log: health.log}
+	d := &dispatcher{
+		client: client, environment: os.Getenv(backend.EnvEnvironmentID), key: os.Getenv(backend.EnvKey), log: health.log,
+	}
 	if err := json.Unmarshal([]byte(cmp.Or(os.Getenv(docker.EnvSandbox), "{}")), &d.sandboxEnv); err != nil {
 		return fmt.Errorf("%s must be a JSON object of strings", docker.EnvSandbox)
 	}
@@ -148,7 +154,7 @@ func (d *dispatcher) watch(ctx context.Context, id string, it item) {
 	if ending.Fault == "" {
 		log.Info("sandbox ended")
 	} else {
-		log.Error("sandbox failed", "error", backend.Redact(ending.Fault, map[string]string{"token": sessionsToken(it.secret)}))
+		log.Error("sandbox failed", "error", it.redact(ending.Fault))
 		if time.Since(ending.Time) < leaseTime { // any later, another worker may have the item
 			d.stop(ctx, it)
 		}
@@ -170,13 +176,12 @@ func (d *dispatcher) stop(ctx context.Context, it item) {
 		}, option.WithAuthToken(credential), option.WithResponseBodyInto(new([]byte)))
 		return err
 	}
-	token := sessionsToken(it.secret)
-	err := send(cmp.Or(token, d.key), true)
+	err := send(cmp.Or(sessionsToken(it.secret), d.key), true)
 	if hasStatus(err, http.StatusUnauthorized) {
 		err = send(d.key, false)
 	}
 	if err != nil && !hasStatus(err, http.StatusConflict) { // which means that it has stopped
-		d.log.Error("cannot stop the work", "work_id", it.id, "error", backend.Redact(err.Error(), map[string]string{"token": token}))
+		d.log.Error("cannot stop the work", "work_id", it.id, "error", it.redact(err.Error()))
 	}
 }
 

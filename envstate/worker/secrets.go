@@ -25,10 +25,8 @@ func sessionsToken(secret string) string {
 
 // redact hides this process's credentials, which an error from a proxy or the service may quote.
 func redact(text string) string {
-	secret := os.Getenv(envWorkSecret)
-	return backend.Redact(text, map[string]string{
-		"key": os.Getenv(backend.EnvKey), "secret": secret, "token": sessionsToken(secret),
-	})
+	text = item{secret: os.Getenv(envWorkSecret)}.redact(text)
+	return backend.Redact(text, map[string]string{"key": os.Getenv(backend.EnvKey)})
 }
 
 // redactor relies on being given whole lines, as a log handler's writer is.

@@ -66,6 +66,9 @@ func Run(ctx context.Context, options Options) error {
 	if err := need(needed...); err != nil {
 		return err
 	}
+	if min(options.MaxSessions, options.CPUMilli, options.MemoryMB) < 0 {
+		return &envstate.Refusal{Err: errors.New("--max-sessions, --cpu-milli and --memory-mb cannot be negative")}
+	}
 	health := &health{path: options.StatusFile, log: newLogger(options.Log)}
 	if options.Ping != "" {
 		listener, err := net.Listen("tcp", options.Ping)

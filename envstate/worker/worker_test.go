@@ -78,6 +78,12 @@ func TestRefusedKeyEndsTheWorkerAndIsNotRepeated(t *testing.T) {
 	assert.NotContains(t, log.String()+string(status), "wrong-9917")
 }
 
+func TestNegativeLimitIsRefused(t *testing.T) {
+	serve(t)
+	t.Setenv("ANTHROPIC_ENVIRONMENT_KEY", fakequeue.Key)
+	require.ErrorContains(t, Run(t.Context(), Options{NoSandbox: true, MaxSessions: -1}), "cannot be negative")
+}
+
 func TestWithoutASandbox(t *testing.T) {
 	item := serve(t).Add(fakequeue.Work{Session: "sesn_1", Command: "touch made"})
 	t.Setenv("ANTHROPIC_ENVIRONMENT_KEY", fakequeue.Key)
@@ -96,10 +102,12 @@ func TestHealthFollowsThePolls(t *testing.T) {
 		kind         string
 		status, ping int
 	}{{"text/html", 200, 503}, {"application/json", 200, 200}, {"application/json", 529, 503}} {
-		_, _ = h.watchPolls(httptest.NewRequest(http.MethodGet, "/v1/environments/e/work/poll", nil), //nolint:bodyclose // it has none
-			func(*http.Request) (*http.Response, error) {
-				return &http.Response{StatusCode: c.status, Header: http.Header{"Content-Type": {c.kind}}}, nil
-			})
+		poll := httptest.NewRequest(http.MethodGet, "/v1/environments/e/work/poll", nil)
+		reply, err := h.watchPolls(poll, func(*http.Request) (*http.Response, error) {
+			return &http.Response{StatusCode: c.status, Header: http.Header{"Content-Type": {c.kind}}, Body: http.NoBody}, nil
+		})
+		require.NoError(t, err)
+		reply.Body.Close()
 		assert.HTTPStatusCode(t, h.ServeHTTP, http.MethodGet, "/ping", nil, c.ping, "%v", c)
 	}
 }

@@ -28,7 +28,8 @@ func Open(site backend.Site, progress func(string)) (backend.Backend, error) {
 	var apiHost, iamHost string
 	switch site.Cloud {
 	case "volcengine":
-		site.Region = cmp.Or(site.Region, getenv("VOLCENGINE_AGENTKIT_REGION", "VOLCENGINE_REGION", "VOLC_REGION"), "cn-beijing")
+		site.Region = cmp.Or(site.Region,
+			getenv("VOLCENGINE_AGENTKIT_REGION", "VOLCENGINE_REGION", "VOLC_REGION"), "cn-beijing")
 		apiHost, iamHost = "open.volcengineapi.com", "open.volcengineapi.com"
 	case "byteplus":
 		site.Region = cmp.Or(site.Region, getenv("BYTEPLUS_AGENTKIT_REGION", "BYTEPLUS_REGION"), "ap-southeast-1")

@@ -111,7 +111,8 @@ func (c *cloud) get(ctx context.Context, k kind, id string) (backend.Resource, e
 		env[v.Key] = v.Value
 	}
 	return backend.Resource{
-		Status: r.Status, Reason: backend.Redact(r.StatusMessage, env), Image: cmp.Or(r.ArtifactURL, r.ImageURL), ToolID: r.ToolID,
+		Status: r.Status, Reason: backend.Redact(r.StatusMessage, env),
+		Image: cmp.Or(r.ArtifactURL, r.ImageURL), ToolID: r.ToolID,
 	}, err
 }
 

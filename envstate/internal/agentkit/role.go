@@ -24,7 +24,7 @@ func (c *cloud) Prepare(ctx context.Context, spec *backend.RuntimeSpec, record f
 	if spec.Role != "" {
 		exists, err := c.roleExists(ctx, spec.Role)
 		if err == nil && !exists {
-			return fmt.Errorf("the IAM role %s does not exist: create it, or leave self_host.runtime.role_name empty", spec.Role)
+			return fmt.Errorf("the IAM role %s does not exist: create it, or clear self_host.runtime.role_name", spec.Role)
 		}
 		return err
 	}
@@ -47,7 +47,8 @@ func (c *cloud) findRole(ctx context.Context) (string, error) {
 			RoleMetadata []struct{ RoleName string }
 			Total        int
 		}
-		if err := c.iam.get(ctx, "ListRoles", url.Values{"Limit": {"100"}, "Offset": {strconv.Itoa(offset)}}, &page); err != nil {
+		query := url.Values{"Limit": {"100"}, "Offset": {strconv.Itoa(offset)}}
+		if err := c.iam.get(ctx, "ListRoles", query, &page); err != nil {
 			return "", err
 		}
 		for _, role := range page.RoleMetadata {

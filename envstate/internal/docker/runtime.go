@@ -73,7 +73,8 @@ func (e *engine) CreateRuntime(ctx context.Context, spec backend.RuntimeSpec) (s
 			fmt.Sprint("--max-sessions=", spec.MaxSessions),
 			fmt.Sprint("--cpu-milli=", spec.SandboxSize.CPUMilli), fmt.Sprint("--memory-mb=", spec.SandboxSize.MemoryMB),
 		},
-		StopSignal: "SIGTERM", StopTimeout: new(runtimeGraceSeconds), Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		StopSignal: "SIGTERM", StopTimeout: new(runtimeGraceSeconds),
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 	}
 	host := &container.HostConfig{
 		Mounts:        []mount.Mount{{Type: mount.TypeBind, Source: spec.Socket, Target: socketPath}},

@@ -83,7 +83,8 @@ func (s *Sandboxes) Start(ctx context.Context, session, work string, env map[str
 		Image: s.spec.Image, Entrypoint: []string{binaryPath, "env", "worker", "--session"}, WorkingDir: Workspace,
 		Env:        environ(env),
 		Labels:     map[string]string{labelWorker: s.spec.Worker, labelSession: session, labelWork: work},
-		StopSignal: "SIGTERM", StopTimeout: new(sandboxGraceSeconds), Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		StopSignal: "SIGTERM", StopTimeout: new(sandboxGraceSeconds),
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 	}, &container.HostConfig{
 		Mounts:      []mount.Mount{binary, s.volume("galley-workspace-"+session, Workspace)},
 		NetworkMode: container.NetworkMode(s.spec.Network), Resources: resources(s.spec.Size),

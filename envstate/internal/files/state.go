@@ -178,4 +178,9 @@ func (s *State) Save() error {
 }
 
 // Remove deletes the file.
-func (s *State) Remove() error { return os.Remove(s.doc.path) }
+func (s *State) Remove() error {
+	if err := os.Remove(s.doc.path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
