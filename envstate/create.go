@@ -78,7 +78,7 @@ func (p Project) Create(ctx context.Context, options CreateOptions) (*State, err
 	return state, errors.Join(errors.New(state.Error), state.Save())
 }
 
-// creation is one run of Create. The record of its Runtime passes through three forms, each saved before the next
+// creation is one run of Create. The record of the Runtime passes through three forms, each saved before the next
 // step: a name and a token; those and an id; and, once the outcome is known, no token.
 type creation struct {
 	Project
@@ -97,7 +97,7 @@ func (c *creation) begin(ctx context.Context) error {
 		c.notef("an earlier command created Runtime %s, so no other is created", s.Runtime.ID)
 		if s.Runtime.Site != c.backend.Site() || s.Runtime.ToolID != c.spec.ToolID {
 			s.Runtime.ClientToken = ""
-			return errors.Join(s.Save(), fmt.Errorf("Runtime %s is %s, for Tool %s, which is not what is asked now: "+
+			return errors.Join(s.Save(), fmt.Errorf("its Runtime %s is %s, for Tool %s, unlike the one asked for now: "+
 				"run `galley env delete`, or pass --force-new", s.Runtime.ID, where(s.Runtime.Site), s.Runtime.ToolID))
 		}
 		s.Status, s.Error = statusCreating, ""
@@ -172,7 +172,7 @@ func (c *creation) request(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.Runtime.RoleName = c.spec.Role
+	s.Runtime.RoleName, s.Runtime.ImageURL = c.spec.Role, c.spec.Image
 	if err := s.Save(); err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ func TestCreate(t *testing.T) {
 	assert.Equal(t, "registry.example.com/runtime:1", state.Runtime.ImageURL)
 	file := p.read("environment.yaml")
 	assert.Regexp(t, `^version: 1\ntype: self-host\nstatus: ready\n(?s:.*)updated_at: "\d{4}-\d\d-\d\dT[\d:]{8}\.\d{3}Z"\n`, file)
+	assert.Contains(t, file, "\nruntime:\n  id: runtime-1\n")
 	assert.NotRegexp(t, key+"|client_token|"+fakecloud.GatewayKey, file+printed(t, state))
 }
 

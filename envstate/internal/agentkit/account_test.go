@@ -58,7 +58,8 @@ func TestAccount(t *testing.T) {
 			b, err := Open(backend.Site{}, nil)
 			require.NoError(t, err)
 			c := b.(*cloud)
-			assert.Equal(t, strings.Fields(want), []string{c.api.keys.accessKey, c.iam.keys.accessKey, c.api.region, c.api.endpoint})
+			got := []string{c.api.keys.accessKey, c.iam.keys.accessKey, c.api.region, c.api.endpoint}
+			assert.Equal(t, want, strings.Join(got, " "))
 		})
 	}
 }

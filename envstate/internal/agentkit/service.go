@@ -62,7 +62,7 @@ func (s *service) call(ctx context.Context, method, action string, query url.Val
 	var last error
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		var reply *http.Response
-		reply, last = s.send(ctx, method, address, body, result)
+		reply, last = s.send(ctx, method, address, body, result) //nolint:bodyclose // send closes it
 		if last == nil || reply == nil {
 			return struct{}{}, last
 		}

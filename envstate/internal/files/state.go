@@ -38,7 +38,8 @@ type State struct {
 	CreatedAt   string `json:"created_at,omitempty"`
 	UpdatedAt   string `json:"updated_at,omitempty"`
 
-	doc *document
+	doc   *document
+	fresh bool // there was no file, so there is nothing to keep
 }
 
 // Tool is the record of a Tool.
@@ -92,8 +93,7 @@ func LoadState(dir string) (*State, error) {
 	s := &State{Version: stateVersion, Type: selfHost}
 	var err error
 	if s.doc, err = readDocument(StatePath(dir)); errors.Is(err, fs.ErrNotExist) {
-		s.doc = newDocument(StatePath(dir))
-		*place(s.doc.root(), "version") = yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(stateVersion)}
+		s.doc, s.fresh = newDocument(StatePath(dir)), true
 		return s, nil
 	}
 	if err == nil {
@@ -167,6 +167,10 @@ func (s *State) Save() error {
 	s.UpdatedAt = time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
 	s.CreatedAt = cmp.Or(s.CreatedAt, s.UpdatedAt)
 	root := s.doc.root()
+	if s.fresh { // start over, so that keys stand in their usual order and not that of the steps
+		root.Content = nil
+		*place(root, "version") = yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(stateVersion)}
+	}
 	writeFields(root, s.fields())
 	remove(root, "previous_runtimes")
 	for i := range s.Previous {

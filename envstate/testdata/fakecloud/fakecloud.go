@@ -14,7 +14,11 @@ import (
 )
 
 // The account's credentials, and the key of every gateway, which replies echo.
-const AccessKey, SecretKey, GatewayKey = "AKTEST", "SKTEST", "gateway-secret-7316"
+const (
+	AccessKey  = "AKTEST"
+	SecretKey  = "SKTEST"
+	GatewayKey = "gateway-secret-7316"
+)
 
 // Object is a request's parameters, or a resource.
 type Object = map[string]any

@@ -27,13 +27,13 @@ func Verify(req *http.Request, body []byte) (region, service string, err error) 
 			return "", "", errors.New(name + " is not signed")
 		}
 	}
-	headers := ""
+	var headers strings.Builder
 	for _, name := range names {
 		value := req.Header.Get(name)
 		if name == "host" {
 			value = req.Host
 		}
-		headers += name + ":" + value + "\n"
+		headers.WriteString(name + ":" + value + "\n")
 	}
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
@@ -45,7 +45,7 @@ func Verify(req *http.Request, body []byte) (region, service string, err error) 
 		return string(m.Sum(nil))
 	}
 	query := strings.ReplaceAll(req.URL.Query().Encode(), "+", "%20")
-	request := req.Method + "\n/\n" + query + "\n" + headers + "\n" + signed + "\n" + hash(string(body))
+	request := req.Method + "\n/\n" + query + "\n" + headers.String() + "\n" + signed + "\n" + hash(string(body))
 	key := mac(mac(mac(mac(SecretKey, day), region), service), "request")
 	want := mac(key, "HMAC-SHA256\n"+req.Header.Get("X-Date")+"\n"+scope+"\n"+hash(request))
 	if signature != hex.EncodeToString([]byte(want)) {

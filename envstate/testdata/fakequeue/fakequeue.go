@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
 	"strings"
@@ -15,7 +16,10 @@ import (
 )
 
 // The environment that the queue serves.
-const Environment, Key = "env_test", "plainword-4821"
+const (
+	Environment = "env_test"
+	Key         = "plainword-4821"
+)
 
 // Work is an item to queue.
 type Work struct {
@@ -75,10 +79,7 @@ func (i *Item) Seen() Seen {
 	i.queue.mu.Lock()
 	defer i.queue.mu.Unlock()
 	seen := i.seen
-	seen.Bearers = map[string]string{}
-	for call, bearer := range i.seen.Bearers {
-		seen.Bearers[call] = bearer
-	}
+	seen.Bearers = maps.Clone(seen.Bearers)
 	return seen
 }
 
