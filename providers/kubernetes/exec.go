@@ -87,7 +87,7 @@ func (p *pod) exec(ctx context.Context, fail func(error), process shell.Process)
 	// To connect twice does no harm: a command's script is in its input, and housekeeping can be repeated.
 	var s *stream
 	err := call(ctx, func(ctx context.Context) (err error) {
-		s, err = dial(ctx, p.ns.config, request.URL())
+		s, err = dial(ctx, p.ns.upgrader, request.URL())
 		return err
 	})
 	if err != nil {

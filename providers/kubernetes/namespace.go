@@ -30,9 +30,9 @@ import (
 // namespace is a connection to one namespace of one cluster.
 type namespace struct {
 	place
-	config *rest.Config
-	client *rest.RESTClient
-	watch  *watcher
+	client   *rest.RESTClient
+	upgrader http.RoundTripper
+	watch    *watcher
 	// quotaTurn is held by the one Pod that asks again while the quota is full.
 	quotaTurn chan struct{}
 	// checked holds the outcome of each check that the cluster has been asked to make.
@@ -59,8 +59,11 @@ func connect(ctx context.Context, at place) (*namespace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	ns := &namespace{place: at, config: config, quotaTurn: make(chan struct{}, 1)}
+	ns := &namespace{place: at, quotaTurn: make(chan struct{}, 1)}
 	if ns.client, err = newClient(config); err == nil {
+		ns.upgrader, err = newUpgrader(config)
+	}
+	if err == nil {
 		ns.watch = newWatcher(ns)
 		err = ns.greet(ctx)
 	}

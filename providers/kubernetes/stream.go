@@ -6,19 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
-	"regexp"
 	"strconv"
 	"time"
 
-	gorilla "github.com/gorilla/websocket"
+	"github.com/gorilla/websocket"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	protocol "k8s.io/apimachinery/pkg/util/remotecommand"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/transport/websocket"
-	"k8s.io/streaming/pkg/httpstream"
 
 	"github.com/galley/galley/providers/internal/remote"
 	"github.com/galley/galley/providers/internal/shell"
@@ -27,66 +21,28 @@ import (
 // pingTime keeps a load balancer from taking a silent command's connection for an idle one.
 const pingTime = 20 * time.Second
 
+// inputSize is the size of the messages that carry input.
+const inputSize = 8 << 10
+
 // stream is one process's WebSocket. The first byte of each message says which of its streams the rest belongs to.
 //
 // client-go's remotecommand would not do. Over a WebSocket it drops a command once a ping has gone a minute unanswered,
 // as one does while the command is not reading its input. Over SPDY each connection holds a zlib compressor, so a
 // thousand commands would take most of a gigabyte.
-type stream struct{ *gorilla.Conn }
-
-func dial(ctx context.Context, config *rest.Config, target *url.URL) (*stream, error) {
-	transport, holder, err := websocket.RoundTripperFor(config)
-	if err != nil {
-		return nil, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	done := make(chan error)
-	go func() { // the handshake heeds ctx's deadline, but not its cancellation
-		conn, err := websocket.Negotiate(transport, holder, request, protocol.StreamProtocolV5Name)
-		select {
-		case done <- err:
-		case <-ctx.Done():
-			if err == nil {
-				conn.Close()
-			}
-		}
-	}()
-	select {
-	case err := <-done:
-		return &stream{holder.Connection()}, withStatus(err)
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// withStatus makes a refused handshake look like any other refused call.
-func withStatus(err error) error {
-	refused, ok := errors.AsType[*httpstream.UpgradeFailureError](err)
-	if !ok {
-		return err
-	}
-	// Of a reply that is not the API's own, client-go keeps only the text.
-	found := regexp.MustCompile(`bad handshake \((\d{3}) `).FindStringSubmatch(refused.Error())
-	if found == nil {
-		return refused.Cause
-	}
-	code, _ := strconv.ParseInt(found[1], 10, 32)
-	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Code: int32(code), Message: refused.Cause.Error(), Details: &metav1.StatusDetails{RetryAfterSeconds: 1},
-	}}
+type stream struct {
+	conn *websocket.Conn
+	// ReadCloser is the empty body of the handshake's reply.
+	io.ReadCloser
 }
 
 // carry moves the process's streams until its exit status comes, or ctx ends.
 func (s *stream) carry(ctx context.Context, fail func(error), process shell.Process) (int, error) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	context.AfterFunc(ctx, func() { s.Close() })
+	context.AfterFunc(ctx, func() { s.conn.Close() })
 	go func() {
 		for remote.Sleep(ctx, pingTime) == nil {
-			_ = s.WriteControl(gorilla.PingMessage, nil, time.Time{}) // the reader hears of a dead connection
+			_ = s.conn.WriteControl(websocket.PingMessage, nil, time.Time{}) // the reader hears of a dead connection
 		}
 	}()
 	if process.Stdin != nil {
@@ -95,7 +51,7 @@ func (s *stream) carry(ctx context.Context, fail func(error), process shell.Proc
 
 	outputs := map[byte]io.Writer{protocol.StreamStdOut: process.Stdout, protocol.StreamStdErr: process.Stderr}
 	for {
-		_, message, err := s.ReadMessage()
+		_, message, err := s.conn.ReadMessage()
 		switch {
 		case err != nil:
 			return 0, fmt.Errorf("the connection to the cluster was lost: %w", err)
@@ -112,15 +68,15 @@ func (s *stream) carry(ctx context.Context, fail func(error), process shell.Proc
 }
 
 func (s *stream) feed(stdin io.Reader, fail func(error)) {
-	message := make([]byte, 16<<10)
+	message := make([]byte, inputSize)
 	message[0] = protocol.StreamStdIn
 	for {
 		n, err := stdin.Read(message[1:])
-		if n > 0 && s.WriteMessage(gorilla.BinaryMessage, message[:1+n]) != nil {
+		if n > 0 && s.conn.WriteMessage(websocket.BinaryMessage, message[:1+n]) != nil {
 			return // a process need not read all of its input
 		}
 		if errors.Is(err, io.EOF) {
-			_ = s.WriteMessage(gorilla.BinaryMessage, []byte{protocol.StreamClose, protocol.StreamStdIn})
+			_ = s.conn.WriteMessage(websocket.BinaryMessage, []byte{protocol.StreamClose, protocol.StreamStdIn})
 			return
 		} else if err != nil {
 			fail(err)

@@ -45,6 +45,12 @@ func newWatcher(ns *namespace) *watcher {
 		_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 			ListerWatcher: cache.NewFilteredListWatchFromClient(ns.client, "pods", ns.namespace, ours),
 			ObjectType:    &corev1.Pod{},
+			Transform: func(object any) (any, error) { // the informer keeps each Pod, and this is most of one
+				if found, ok := object.(*corev1.Pod); ok {
+					found.ManagedFields = nil
+				}
+				return object, nil
+			},
 			Handler: cache.ResourceEventHandlerFuncs{
 				AddFunc: w.changed, UpdateFunc: func(_, now any) { w.changed(now) }, DeleteFunc: w.deleted,
 			},
