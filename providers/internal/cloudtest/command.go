@@ -23,7 +23,8 @@ type galley struct {
 	env                   map[string]string
 }
 
-func build(t testing.TB) string {
+// Build returns the path of a new galley binary.
+func Build(t testing.TB) string {
 	binary := filepath.Join(t.TempDir(), "galley")
 	out, err := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "github.com/galley/galley/cmd/galley").CombinedOutput()
 	require.NoError(t, err, "%s", out)
@@ -68,8 +69,8 @@ func (p *process) summary() (s summary) {
 	return s
 }
 
-// tasks writes n tasks in Harbor's format, which pass if the solution makes /solved.
-func tasks(t testing.TB, n int, solution string) string {
+// Tasks writes n tasks in Harbor's format, which pass if the solution makes /solved.
+func Tasks(t testing.TB, n int, solution string) string {
 	files := map[string]string{}
 	for i := range n {
 		for name, content := range map[string]string{
@@ -88,7 +89,7 @@ func tasks(t testing.TB, n int, solution string) string {
 // Command checks the driver as a user meets it, through the built command.
 func (c Target) Command(t *testing.T) {
 	testenv.Docker(t)
-	binary := build(t)
+	binary := Build(t)
 	for name, test := range map[string]func(*testing.T, *Service, galley){
 		"a Harbor-format task":             harborTask,
 		"a SWE-bench row":                  swebenchRow,
@@ -106,7 +107,7 @@ func (c Target) Command(t *testing.T) {
 }
 
 func harborTask(t *testing.T, s *Service, g galley) {
-	path := tasks(t, 1, "touch /solved")
+	path := Tasks(t, 1, "touch /solved")
 	s.Inject(Create, Throttle, LoseReply)
 	run := g.start("run", "harbor", "oracle", "--path", path).exits(0)
 	assert.NotContains(t, run.stdout.String(), "background_processes", "nothing of the driver's passes for the agent's")
@@ -123,7 +124,7 @@ func swebenchRow(t *testing.T, _ *Service, g galley) {
 // sleeping starts a run, and returns once it has a sandbox.
 func sleeping(t *testing.T, s *Service, g galley) *process {
 	before := len(s.All())
-	run := g.start("run", "harbor", "oracle", "--path", tasks(t, 1, "sleep 600"))
+	run := g.start("run", "harbor", "oracle", "--path", Tasks(t, 1, "sleep 600"))
 	<-until(t, func() bool { return len(s.All()) > before }).Done()
 	return run
 }
@@ -149,7 +150,7 @@ func hardKill(t *testing.T, s *Service, g galley) {
 
 func (c Target) noCredentials(t *testing.T, s *Service, g galley) {
 	g.env[c.KeyVariable] = ""
-	path := tasks(t, 1, ":")
+	path := Tasks(t, 1, ":")
 	g.start("plan", "harbor", "--path", path).exits(0)
 	assert.Contains(t, g.start("run", "harbor", "oracle", "--path", path).exits(2).stderr.String(), c.KeyVariable)
 	assert.NoDirExists(t, filepath.Join(g.dir, "results"))

@@ -14,7 +14,7 @@ import (
 // minutes. Commands do nothing. The memory is that of the command alone, as the fake is in this process.
 func (c Target) Scale(b *testing.B) {
 	const n = 1000
-	binary, path := build(b), tasks(b, n, ":")
+	binary, path := Build(b), Tasks(b, n, ":")
 	for b.Loop() {
 		s := NewService(b, NewIdle(n))
 		run := c.galley(b, binary, s).start("run", "harbor", "oracle", "--path", path, "--task-concurrency", fmt.Sprint(n))
