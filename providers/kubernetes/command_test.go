@@ -59,9 +59,9 @@ func (g galley) awaitPods(n int) {
 func TestCommand(t *testing.T) {
 	t.Parallel()
 	newTenant(t, rbac) // to skip before the build
-	binary := build(t)
+	binary := cloudtest.Build(t)
 	oracle := func(t *testing.T, solution string, more ...string) []string {
-		return append([]string{"run", "harbor", "oracle", "--path", tasks(t, 1, solution)}, more...)
+		return append([]string{"run", "harbor", "oracle", "--path", cloudtest.Tasks(t, 1, solution)}, more...)
 	}
 	for name, test := range map[string]func(*testing.T, galley){
 		"a Harbor-format task": func(t *testing.T, g galley) {
@@ -109,13 +109,13 @@ func TestCommand(t *testing.T) {
 // Commands do nothing. The memory is that of the command alone.
 func BenchmarkScale(b *testing.B) {
 	const n = 1000
-	binary, path := build(b), tasks(b, n, ":")
+	binary, path := cloudtest.Build(b), cloudtest.Tasks(b, n, ":")
 	for b.Loop() {
 		g := newGalley(b, binary)
 		image := "registry.test/" + g.Name
 		cluster.Push(image, &testcluster.Image{Idle: cloudtest.NewIdle(n)})
 		run, wait := g.start("run", "harbor", "oracle", "--path", path, "--task-concurrency", fmt.Sprint(n), "--max-retries", "0",
-			"--env-params", fmt.Sprintf(`{"image": %q, "env": {"HOLD": %q}}`, image, cloudtest.HeldScript))
+			"--env-params", "image: "+image)
 		require.Contains(b, wait(0), fmt.Sprint(n, " passed"))
 
 		peak, calls := float64(run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss), 0
@@ -129,23 +129,4 @@ func BenchmarkScale(b *testing.B) {
 		b.ReportMetric(float64(calls)/n, "calls/attempt")
 		b.Log(g.Calls())
 	}
-}
-
-func build(t testing.TB) string {
-	binary := filepath.Join(t.TempDir(), "galley")
-	out, err := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "../../cmd/galley").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return binary
-}
-
-// tasks writes n tasks in Harbor's format, which pass if the solution makes /solved.
-func tasks(t testing.TB, n int, solution string) string {
-	files := map[string]string{}
-	for i := range n {
-		dir := fmt.Sprint("task-", i, "/")
-		files[dir+"task.toml"] = "[environment]\ndocker_image = 'rig/busybox'\ncpus = 1\nmemory_mb = 512\n"
-		files[dir+"instruction.md"], files[dir+"solution/solve.sh"] = "Make /solved.\n", solution+"\n"
-		files[dir+"tests/test.sh"] = "if [ -e /solved ]; then echo 1; else echo 0; fi >/logs/verifier/reward.txt\n"
-	}
-	return testenv.Write(t, files)
 }

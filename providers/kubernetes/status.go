@@ -3,13 +3,13 @@ package kubernetes
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers/internal/remote"
 )
 
 // state is how far a Pod that has not ended has come.
@@ -81,9 +81,8 @@ func whyStuck(image string, waiting *corev1.ContainerStateWaiting) error {
 	}
 	switch reason {
 	case "ErrImagePull":
-		const passing = `(?i)too ?many ?requests|timeout|timed out|try again|connection reset|unexpected EOF|` +
-			`(qps|rate|deadline) exceeded|context canceled|\b50[0234] [a-z]`
-		if regexp.MustCompile(passing).MatchString(strings.ReplaceAll(waiting.Message, image, "")) { // a name may hold any word
+		said := strings.ReplaceAll(waiting.Message, image, "") // a name may hold any word
+		if remote.Passing(said) || remote.Says(said, `(qps|rate|deadline) exceeded|context canceled|\b50[0234] [a-z]`) {
 			return nil
 		}
 		fallthrough
