@@ -8,6 +8,7 @@ import subprocess
 import threading
 from typing import Any
 
+import litellm.cost_calculator  # noqa: F401 - the agent assumes that this is loaded, and without it all calls are free
 import yaml
 from galley_bridge import Attempt, Cancelled
 from minisweagent import package_dir

@@ -85,6 +85,7 @@ func TestAgent(t *testing.T) {
 	}
 	assert.Len(t, r.started(t), 1)
 	t.Run("a dead process is started again", func(t *testing.T) { testDeath(t, r) })
+	t.Run("cost limit", func(t *testing.T) { testCostLimit(t, r) }) // last, since the process remembers the price
 }
 
 func testSubmission(t *testing.T, r *rig) {
@@ -240,6 +241,17 @@ func testDeath(t *testing.T, r *rig) {
 	require.NoError(t, err)
 	assert.Equal(t, "completed", outcome.StopReason)
 	assert.Len(t, r.started(t), 2)
+}
+
+func testCostLimit(t *testing.T, r *rig) {
+	prices := testenv.Write(t, map[string]string{"prices.json": `{"openai/org/m":
+		{"litellm_provider": "openai", "mode": "chat", "input_cost_per_token": 0, "output_cost_per_token": 0.1}}`})
+	config := map[string]any{"model": map[string]any{"litellm_model_registry": filepath.Join(prices, "prices.json")}}
+	params := plan.Params{"config": config, "cost_limit": 1.5, "step_limit": 5}
+	outcome, err := r.agent.Run(t.Context(), r.job(t, params, fakemodel.Turns(reply{Command: "true"})))
+	require.NoError(t, err)
+	assert.Equal(t, "cost_limit", outcome.StopReason)
+	assert.InDelta(t, 2, outcome.Usage.CostUSD, 1e-6)
 }
 
 func TestAnInterpreterThatWillNotDo(t *testing.T) {
