@@ -45,14 +45,14 @@ func (t *turn) collect(ctx context.Context) (harness.Outcome, error) {
 func (t *turn) collectOwn(ctx context.Context) (harness.Outcome, error) {
 	outcome := harness.Outcome{Answer: t.trajectory.Outcome("").Answer}
 	var own []byte
-	limit := sandboxio.Limit{Bytes: maxCollected, Entries: 1000}
-	_, err := sandboxio.Walk(ctx, t.job.Sandbox, "/logs/agent", limit, func(name string, _ *tar.Header, r io.Reader) (err error) {
+	keep := func(name string, _ *tar.Header, r io.Reader) (err error) {
 		if name != "agent/"+atif.File {
 			return t.job.Files.Write(name, r)
 		}
 		own, err = io.ReadAll(r)
 		return err
-	})
+	}
+	_, err := sandboxio.Walk(ctx, t.job.Sandbox, "/logs/agent", sandboxio.Limit{Bytes: maxCollected, Entries: 1000}, keep)
 	if _, isFault := errors.AsType[*plan.Fault](err); isFault {
 		return outcome, err
 	} else if err != nil {

@@ -123,7 +123,8 @@ func (a *agent) Install(ctx context.Context, job harness.Job) error {
 	}
 	exit, err := job.Sandbox.Exec(ctx, cmd)
 	if err == nil && exit.Code != 0 {
-		return plan.Transientf(plan.FaultSetup, "installing the agent: exit status %d: %s", exit.Code, sandboxio.Excerpt(tail.String()))
+		return plan.Transientf(plan.FaultSetup, "installing the agent: exit status %d: %s",
+			exit.Code, sandboxio.Excerpt(tail.String()))
 	}
 	return err
 }

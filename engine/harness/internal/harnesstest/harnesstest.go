@@ -32,7 +32,8 @@ func Python(t testing.TB) string {
 func Setup(t testing.TB, baseURL string, params plan.Params) harness.Setup {
 	return harness.Setup{
 		Model:  harness.Model{ID: "org/m", BaseURL: baseURL, APIKey: fakemodel.Key},
-		Params: params, CacheDir: t.TempDir(), Progress: func(string) {}, Secret: func(string) {},
+		Params: params, CacheDir: t.TempDir(), Secret: func(string) {},
+		Progress: func(text string) { require.NotContains(t, text, "warning", "the tests run the pinned versions") },
 	}
 }
 
