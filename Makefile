@@ -1,5 +1,5 @@
 # The folders under testdata that hold Go are named, as ./... leaves them out.
-PACKAGES := ./... $(sort $(dir $(wildcard ./testdata/*/*.go)))
+PACKAGES := ./... $(sort $(dir $(shell find . -path '*/testdata/*' -name '*.go' -not -path './.*')))
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 TESTFLAGS ?=
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)

@@ -86,7 +86,7 @@ type Sandbox interface {
 	// in the background live on. If ctx ends first, the command and all that it started are killed, then ctx's error is
 	// returned. Nothing is written to the command's writers after Exec returns.
 	Exec(ctx context.Context, cmd Command) (Exit, error)
-	// Processes counts the live processes that commands have started.
+	// Processes counts the live processes that commands have started, with any of galley's that carry their output.
 	Processes(ctx context.Context) (int, error)
 	// Kill ends all of those, however they detached themselves.
 	Kill(ctx context.Context) error

@@ -49,6 +49,7 @@ func (p *provider) start(ctx context.Context, spec providers.Spec, imageUser str
 	if err != nil {
 		return nil, remote.Undo(ctx, err, func(ctx context.Context) error { return p.Remove(ctx, request.Name) })
 	}
+	sb.HasCarriers = true
 	return sb, nil
 }
 

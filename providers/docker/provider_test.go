@@ -22,6 +22,7 @@ import (
 	"github.com/galley/galley/providers"
 	"github.com/galley/galley/providers/docker"
 	"github.com/galley/galley/providers/docker/daemon"
+	"github.com/galley/galley/providers/internal/container"
 	"github.com/galley/galley/providers/providertest"
 	"github.com/galley/galley/testdata/testenv"
 )
@@ -139,6 +140,14 @@ func TestNetworkModes(t *testing.T) {
 	assert.Equal(t, "hello", sh(t, sb, fetch))
 	require.NoError(t, sb.(providers.NetworkSwitcher).SetNetwork(t.Context(), plan.Network{Mode: plan.NoNetwork}))
 	assert.Equal(t, "unreachable", sh(t, sb, fetch))
+}
+
+func TestNoVariableHidesAProcessFromKill(t *testing.T) {
+	sb := start(t, open(t), specOf(testenv.Busybox))
+	sh(t, sb, "env -i "+container.Carrier+"=1 setsid sleep 777 >/dev/null 2>&1 &")
+	sh(t, sb, "until ps | grep -q '[0-9] sleep 777'; do sleep 0.1; done")
+	require.NoError(t, sb.Kill(t.Context()))
+	assert.NotContains(t, sh(t, sb, "ps"), "sleep 777")
 }
 
 func TestALostCreateReplyLeavesNoContainer(t *testing.T) {

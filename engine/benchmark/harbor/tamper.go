@@ -42,8 +42,10 @@ func (g *grading) clear(ctx context.Context) error {
 			return err
 		}
 		if g.watched = running > 0; g.watched {
-			g.flags = append(g.flags, benchmark.Flag{Kind: "background_processes", Message: fmt.Sprintf(
-				"the agent left processes running (%d), which could have changed the tests or the reward", running)})
+			g.flags = append(g.flags, benchmark.Flag{
+				Kind:    "background_processes",
+				Message: "the agent left processes running, which could have changed the tests or the reward",
+			})
 		}
 	}
 	script := "if found; then echo planted; fi\n"

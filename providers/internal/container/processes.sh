@@ -23,7 +23,7 @@ environment_holds() {
 is_marked() { environment_holds "$marker"; }
 
 # One of the driver's own, which carry a command's streams where the service has none. No other user can pass for one.
-is_carrier() { [ -O "$dir" ] && environment_holds "$carrier"; }
+is_carrier() { [ -n "$carrier" ] && [ -O "$dir" ] && environment_holds "$carrier"; }
 
 has() { case " $1 " in *" $2 "*) return 0 ;; esac; return 1; }
 

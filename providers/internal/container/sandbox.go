@@ -52,6 +52,8 @@ type Sandbox struct {
 	shell     shell.Shell
 	// spared are the sessions that were there before the first command.
 	spared string
+	// HasCarriers is set by a driver that uses [Carrier]. Elsewhere that variable hides nothing.
+	HasCarriers bool
 }
 
 // ID implements [providers.Sandbox].
@@ -90,8 +92,12 @@ func (s *Sandbox) killCommand(ctx context.Context, tag, user string) error {
 }
 
 func (s *Sandbox) scan(ctx context.Context, user, tag, call string) (string, error) {
-	return s.housekeep(ctx, user, fmt.Sprintf("marker=%s=%s carrier=%s= spared=%s\n%s\n%s",
-		shell.Marker, tag, Carrier, shellescape.Quote(s.spared), processesScript, call))
+	carrier := ""
+	if s.HasCarriers {
+		carrier = Carrier + "="
+	}
+	return s.housekeep(ctx, user, fmt.Sprintf("marker=%s=%s carrier=%s spared=%s\n%s\n%s",
+		shell.Marker, tag, carrier, shellescape.Quote(s.spared), processesScript, call))
 }
 
 // housekeep runs a short script of our own, with no wrapper and so with no process but its shell.
