@@ -44,6 +44,7 @@ func checkKubernetes(spec Spec, f *Findings) {
 		f.warn("kubernetes chooses by resources.gpu_types only if the parameter gpu_type_label names a node label")
 	}
 	if limit := r.KillLimitMB(); limit > 0 && limit < 6 {
-		f.refuse("a container needs at least 6 MiB of memory, and the plan has %d (sizes are in MiB; or write \"%dG\")", limit, limit)
+		f.refuse("a container needs at least 6 MiB of memory, and the plan has %d (sizes are in MiB; or write \"%dG\")",
+			limit, limit)
 	}
 }

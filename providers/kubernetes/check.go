@@ -59,7 +59,8 @@ func (ns *namespace) checkRights(ctx context.Context) error {
 		asked := &authorizationv1.ResourceAttributes{Namespace: ns.namespace}
 		asked.Verb, asked.Resource, _ = strings.Cut(right, " ")
 		asked.Resource, asked.Subresource, _ = strings.Cut(asked.Resource, "/")
-		review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: asked}}
+		var review authorizationv1.SelfSubjectAccessReview
+		review.Spec.ResourceAttributes = asked
 		request := ns.request(http.MethodPost).AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").Body(&review)
 		if err := call(ctx, func(ctx context.Context) error { return request.Do(ctx).Into(&review) }); err != nil {
 			return fmt.Errorf("asking the cluster what it allows: %w", err)

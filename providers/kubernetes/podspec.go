@@ -135,7 +135,9 @@ func chooseNodes(pod *corev1.PodSpec, p plan.Plan, params settings.Kubernetes) {
 			{Key: params.GPUTypeLabel, Operator: corev1.NodeSelectorOpIn, Values: p.Resources.GPUTypes},
 		}}
 		pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{ofType}},
+			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{ofType},
+			},
 		}}
 	}
 }

@@ -41,13 +41,15 @@ func TestEachEndOfAPodIsNamed(t *testing.T) {
 		},
 		"its node is drained": {
 			func(f fixture, pod string) error {
-				return cluster.Do("POST", f.Path("pods/"+pod+"/eviction"), "{apiVersion: policy/v1, kind: Eviction, metadata: {name: "+pod+"}}", nil)
+				return cluster.Do("POST", f.Path("pods/"+pod+"/eviction"),
+					"{apiVersion: policy/v1, kind: Eviction, metadata: {name: "+pod+"}}", nil)
 			},
 			plan.FaultEvicted, transient, "Eviction API",
 		},
 		"its node runs short": {
 			func(_ fixture, pod string) error {
-				cluster.Evict(pod, "The node was low on resource: memory. Container sandbox was using 3Gi, which exceeds its request of 1Gi.")
+				cluster.Evict(pod, "The node was low on resource: memory. "+
+					"Container sandbox was using 3Gi, which exceeds its request of 1Gi.")
 				return nil
 			},
 			plan.FaultEvicted, transient, "low on resource: memory",

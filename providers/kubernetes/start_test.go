@@ -21,8 +21,10 @@ import (
 
 func TestThePodFollowsThePlan(t *testing.T) {
 	f := setUp(t)
-	require.NoError(t, cluster.Do("POST", "/apis/node.k8s.io/v1/runtimeclasses", "{metadata: {name: "+f.Name+"}, handler: runsc}", nil))
-	require.NoError(t, cluster.Do("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", "{metadata: {name: "+f.Name+"}, value: -1}", nil))
+	require.NoError(t, cluster.Do("POST", "/apis/node.k8s.io/v1/runtimeclasses",
+		"{metadata: {name: "+f.Name+"}, handler: runsc}", nil))
+	require.NoError(t, cluster.Do("POST", "/apis/scheduling.k8s.io/v1/priorityclasses",
+		"{metadata: {name: "+f.Name+"}, value: -1}", nil))
 	spec := f.push("private", &testcluster.Image{Secret: "mirror"})
 	spec.Lifetime, spec.Labels[providers.LabelRun] = 3600500*time.Millisecond, "_nightly-"
 	spec.Plan.Platform, spec.Plan.Env = "linux/amd64", map[string]string{"KEY": "plainword-4821"}
@@ -49,7 +51,8 @@ func TestThePodFollowsThePlan(t *testing.T) {
 	assert.Equal(t, "gpu", pod.Spec.NodeName)
 	assert.Equal(t, "1100m 512Mi 10Gi 2", quantities(pod.Spec.Containers[0].Resources.Requests))
 	assert.Equal(t, "1100m 2Gi 10Gi 2", quantities(pod.Spec.Containers[0].Resources.Limits))
-	assert.Equal(t, map[string]string{"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", "pool": "evals"}, pod.Spec.NodeSelector)
+	assert.Equal(t, map[string]string{"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", "pool": "evals"},
+		pod.Spec.NodeSelector)
 	assert.Equal(t, []string{f.Name, f.Name}, []string{*pod.Spec.RuntimeClassName, pod.Spec.PriorityClassName})
 	assert.EqualValues(t, 3601, *pod.Spec.ActiveDeadlineSeconds)
 	assert.Empty(t, pod.Spec.Volumes, "no service account token is mounted")

@@ -111,13 +111,14 @@ func (e *exitError) Error() string {
 // likeShell reports whether it ended as a shell does that is given the keep-alive command: with -c it runs /bin/sh on
 // no input, and without, it complains that /bin/sh is no script.
 func (e *exitError) likeShell() bool {
-	return e.ExitCode == 0 || (e.ExitCode == 2 || e.ExitCode == 126 || e.ExitCode == 127) && strings.Contains(e.Message, "/bin/sh: ")
+	return e.ExitCode == 0 || slices.Contains([]int32{2, 126, 127}, e.ExitCode) && strings.Contains(e.Message, "/bin/sh: ")
 }
 
 // atStart blames the image, as no command has run yet.
 func (e *exitError) atStart(image string) error {
 	return plan.Faultf(plan.FaultImage, "a container of %s exited at once with status %d (it needs /bin/sh; "+
-		`--env-params '{"ignore_entrypoint": true}' leaves out its ENTRYPOINT): %.500s`, image, e.ExitCode, strings.TrimSpace(e.Message))
+		`--env-params '{"ignore_entrypoint": true}' leaves out its ENTRYPOINT): %.500s`,
+		image, e.ExitCode, strings.TrimSpace(e.Message))
 }
 
 func hasEnded(pod *corev1.Pod) bool {

@@ -76,7 +76,9 @@ var successStatus = regexp.MustCompile(`\$1 : (\d+)`)
 
 // pretend ends with the status that the driver's trap would give.
 func pretend(ctx context.Context, idle *cloudtest.Idle, argv []string, streams api.AttachIO) (int, error) {
-	_, err := idle.Run(ctx, cloudtest.Process{Argv: argv, Stdin: streams.Stdin(), Stdout: streams.Stdout(), Stderr: streams.Stderr()})
+	_, err := idle.Run(ctx, cloudtest.Process{
+		Argv: argv, Stdin: streams.Stdin(), Stdout: streams.Stdout(), Stderr: streams.Stderr(),
+	})
 	if err != nil {
 		return 0, err
 	}

@@ -140,7 +140,9 @@ func (p *pod) terminated(ctx context.Context, code int32) corev1.ContainerStateT
 	if code == 0 {
 		ended.Reason = "Completed"
 	} else if p.Spec.Containers[0].TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
-		logs, err := p.nodes.docker.ContainerLogs(ctx, p.Name, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "80"})
+		logs, err := p.nodes.docker.ContainerLogs(ctx, p.Name, container.LogsOptions{
+			ShowStdout: true, ShowStderr: true, Tail: "80",
+		})
 		if err == nil {
 			defer logs.Close()
 			var said bytes.Buffer
