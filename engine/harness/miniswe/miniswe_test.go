@@ -83,7 +83,6 @@ func TestAgent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { test(t, r) })
 	}
-	assert.Len(t, r.started(t), 1)
 	t.Run("a dead process is started again", func(t *testing.T) { testDeath(t, r) })
 	t.Run("cost limit", func(t *testing.T) { testCostLimit(t, r) }) // last, since the process remembers the price
 }
@@ -149,7 +148,13 @@ func testRefusals(t *testing.T, r *rig) {
 		job := r.job(t, nil, fakemodel.Sequence(reply{Status: status, Text: "not so"}, reply{Command: submit}))
 		_, err := harnesstest.Run(t.Context(), r.agent, job)
 		assert.False(t, harnesstest.Fault(t, err, kind).Transient)
-		assert.ErrorContains(t, err, "not so")
+		require.ErrorContains(t, err, "not so")
+	}
+	// The agent gives up by itself just as galley tells it to, and either may come first.
+	job := r.job(t, nil, fakemodel.Turns(reply{Status: 401}))
+	for range 30 {
+		_, err := r.agent.Run(t.Context(), job)
+		harnesstest.Fault(t, err, plan.FaultModelAuth)
 	}
 }
 
@@ -229,6 +234,7 @@ func testSixteenAtOnce(t *testing.T, r *rig) {
 }
 
 func testDeath(t *testing.T, r *rig) {
+	require.Len(t, r.started(t), 1, "one process has served every attempt so far")
 	pid, err := strconv.Atoi(r.started(t)[0])
 	require.NoError(t, err)
 	_, err = harnesstest.Run(t.Context(), r.agent, r.job(t, nil, func(fakemodel.Request) reply {

@@ -109,8 +109,9 @@ async def work(run: Callable[[Attempt], Awaitable[None]], attempt: Attempt) -> N
     attempt.over = True
     for result in attempt.results.values():
         result.cancel()
-    await asyncio.sleep(0)  # lets word of the last model call go first
-    attempt.send("done", stop=attempt.stop, files=attempt.files, error=error)
+    # Queued behind word of the last model call. To await that instead would let a late cancel lose this message.
+    loop = asyncio.get_running_loop()
+    loop.call_soon(lambda: attempt.send("done", stop=attempt.stop, files=attempt.files, error=error))
 
 
 async def serve(driver: str, package: str) -> None:
