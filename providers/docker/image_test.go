@@ -46,7 +46,7 @@ func TestBuildKitsSyntaxIsBuilt(t *testing.T) {
 }
 
 func TestAFailedBuildQuotesItsOutput(t *testing.T) {
-	_, err := open(t).Start(t.Context(), built(t, "FROM rig/busybox\nRUN echo the $((6 * 7))nd package is missing >&2; exit 3\n"))
+	_, err := open(t).Start(t.Context(), built(t, "FROM rig/busybox\nRUN echo the $((6 * 7))nd package is missing: i/o timeout >&2; exit 3\n"))
 	requireFault(t, err, plan.FaultImage, false, "the 42nd package is missing")
 }
 
@@ -86,6 +86,16 @@ func TestEntrypoints(t *testing.T) {
 		require.NoError(t, sb.Kill(t.Context()))
 		assert.Equal(t, "1", sh(t, sb, "ps | grep -c '[s]leep 777'"))
 		assert.Equal(t, "alive", sh(t, sb, "killall sleep; sleep 0.2; echo alive"))
+	})
+	t.Run("a death from inside is told from a kill from outside", func(t *testing.T) {
+		spec := built(t, "FROM rig/busybox\nCOPY start.sh /\nENTRYPOINT [\"/bin/sh\", \"/start.sh\"]\n", "start.sh", "\"$@\"\nexit\n")
+		_, err := start(t, provider, spec).Exec(t.Context(), providers.Command{Script: "kill -9 -1; sleep 600"})
+		requireFault(t, err, plan.FaultSandboxBroken, false, "main process exited")
+
+		sb := start(t, provider, spec)
+		require.NoError(t, connect(t).ContainerKill(t.Context(), sb.ID(), "KILL"))
+		_, err = sb.Exec(t.Context(), providers.Command{Script: "sleep 600"})
+		requireFault(t, err, plan.FaultSandboxLost, true, "was stopped")
 	})
 	t.Run("a bare shell is left out", func(t *testing.T) {
 		assert.Equal(t, "alive", sh(t, start(t, provider, built(t, "FROM rig/debian\nENTRYPOINT [\"/bin/bash\"]\n")), "echo alive"))

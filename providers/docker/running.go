@@ -3,6 +3,7 @@ package docker
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,6 +12,8 @@ import (
 
 	cerrdefs "github.com/containerd/errdefs"
 	api "github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/events"
+	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/galley/galley/engine/plan"
@@ -120,8 +123,30 @@ func (c *running) dead(ctx context.Context) error {
 		return nil
 	case state.OOMKilled:
 		return plan.Faultf(plan.FaultOOM, "the container %s was killed", c.id)
+	case c.exitedByItself(ctx, state):
+		return plan.Faultf(plan.FaultSandboxBroken, "the container's main process exited with status %d", state.ExitCode)
 	default:
-		return plan.Transientf(plan.FaultSandboxLost, "the container %s stopped with status %d", c.id, state.ExitCode)
+		return plan.Transientf(plan.FaultSandboxLost, "the container %s was stopped, with status %d", c.id, state.ExitCode)
+	}
+}
+
+// exitedByItself tells a death from inside, which an agent can cause, from docker kill, whose status is the same.
+func (c *running) exitedByItself(ctx context.Context, state *api.State) bool {
+	finished, err := time.Parse(time.RFC3339Nano, state.FinishedAt)
+	if err != nil || state.Status != "exited" || state.ExitCode == 255 { // the last is the engine's own restart
+		return false
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	kills, ended := c.provider.daemon.Events(ctx, events.ListOptions{
+		Since: state.StartedAt, Until: finished.Add(500 * time.Millisecond).Format(time.RFC3339Nano),
+		Filters: filters.NewArgs(filters.Arg("container", c.id), filters.Arg("event", "kill")),
+	})
+	select {
+	case <-kills:
+		return false
+	case err := <-ended:
+		return errors.Is(err, io.EOF)
 	}
 }
 

@@ -49,12 +49,15 @@ func (d *Daemon) Image(ctx context.Context, ref, platform string, progress func(
 // The engine hands on a registry's errors as text alone.
 var (
 	throttled = regexp.MustCompile(`(?i)toomanyrequests|too many requests|HTTP 429`)
-	passing   = regexp.MustCompile(`(?i)timeout|timed out|connection reset|unexpected EOF|status:? 5\d\d|temporary failure`)
+	passing   = regexp.MustCompile(`(?i)i/o timeout|Client\.Timeout|handshake timeout|timed out|connection reset|unexpected EOF|status:? 5\d\d|temporary failure`)
+	// A step that failed quotes its own command and output, which may hold any words.
+	failedStep = regexp.MustCompile(`returned a non-zero code|did not complete successfully|executor failed running`)
 )
 
 func imageFault(err error) error {
 	text := err.Error()
-	return &plan.Fault{Kind: plan.FaultImage, Err: err, Transient: throttled.MatchString(text) || passing.MatchString(text)}
+	mayPass := !failedStep.MatchString(text) && (throttled.MatchString(text) || passing.MatchString(text))
+	return &plan.Fault{Kind: plan.FaultImage, Err: err, Transient: mayPass}
 }
 
 func (d *Daemon) pull(ctx context.Context, ref, platform string, progress func(string)) error {

@@ -58,6 +58,13 @@ const killTime = 30 * time.Second
 // Exec implements [providers.Sandbox.Exec].
 func (s *Shell) Exec(ctx context.Context, cmd providers.Command) (providers.Exit, error) {
 	exit, whole, err := s.exec(ctx, cmd)
+	if errors.Is(err, context.DeadlineExceeded) && !exit.OOM && s.Root == "" {
+		// Its wrapper was killed with it. Read the count now, or the next command would be blamed for a kill in this one.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTime)
+		defer cancel()
+		probe, _, _ := s.exec(ctx, providers.Command{Script: ":", Dir: "/", User: cmd.User})
+		exit.OOM = probe.OOM
+	}
 	if err != nil || whole {
 		return exit, err
 	}
