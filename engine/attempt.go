@@ -40,7 +40,7 @@ func (a *attempt) run(ctx context.Context) error {
 			return err
 		}
 
-		a.retries = append(a.retries, *t.result.Error)
+		a.noteRetry(t.result)
 		wait := max(pause.NextBackOff(), fault.RetryAfter)
 		a.send(Event{Kind: EventRetry, Message: fmt.Sprintf("%s: %v; trying again in %s", fault.Kind, fault, wait.Round(time.Second))})
 		select {
@@ -49,6 +49,15 @@ func (a *attempt) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// noteRetry keeps a failed try's error, and what its turn cost if that turn is to be thrown away.
+func (a *attempt) noteRetry(failed results.Attempt) {
+	e := *failed.Error
+	if !a.files.HasPatch() {
+		e.Usage = failed.Usage
+	}
+	a.retries = append(a.retries, e)
 }
 
 func (t *try) finish() error {

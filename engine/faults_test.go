@@ -3,6 +3,7 @@ package engine_test
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -72,20 +73,23 @@ func TestAnOutOfMemoryKillIsNamed(t *testing.T) {
 	t.Parallel()
 	const fill, limit = "dd if=/dev/zero of=/dev/null bs=400M count=1", "environment.memory_mb = 128"
 	opts := onDocker(t, tasks{
-		"agent":     {Settings: limit, Solve: fill + " && touch done", Test: "[ -e done ]"},
-		"verifier":  {Settings: limit, Test: fill},
-		"survivor":  {Settings: limit, Solve: fill},
-		"plain 137": {Settings: limit, Solve: "exit 137", Test: "false"},
+		"agent":        {Settings: limit, Solve: fill + " && touch done", Test: "[ -e done ]"},
+		"verifier":     {Settings: limit, Test: fill},
+		"then timeout": {Settings: limit + "\nagent.timeout_sec = 15", Solve: fill + "; sleep 600", Test: "false"},
+		"in setup":     {Settings: limit + "\nenvironment.healthcheck.command = '" + fill + "; true'", Test: "false"},
+		"survivor":     {Settings: limit, Solve: fill},
+		"plain 137":    {Settings: limit, Solve: "exit 137", Test: "false"},
 	})
 	opts.MaxRetries = 1
 	summary := mustRun(t, opts)
-	assert.Equal(t, map[string]string{"agent": "oom", "verifier": "oom", "survivor": "passed", "plain 137": "failed"}, outcomes(summary))
+	assert.Equal(t, map[string]string{"agent": "oom", "verifier": "oom", "then timeout": "oom", "in setup": "failed", "survivor": "passed", "plain 137": "failed"}, outcomes(summary))
 	for _, phase := range []string{"agent", "verifier"} {
 		a := attemptOf(t, summary, phase)
 		assert.EqualValues(t, phase, a.Error.Phase)
 		assert.Contains(t, a.Error.Message, "in the "+phase+" phase, at the limit of 128 MiB")
 		assert.Empty(t, a.Retries)
 	}
+	assert.Equal(t, results.PhaseAgent, attemptOf(t, summary, "then timeout").Error.Phase)
 	assert.Equal(t, "oom", attemptOf(t, summary, "survivor").Flags[0].Kind)
 
 	opts.Tasks, opts.EnvParams["resources.memory_limit_mb"] = []string{"agent"}, "1G"
@@ -185,6 +189,7 @@ func TestSecretsReachTheSandboxAndNothingElse(t *testing.T) {
 		"start": {},
 	})
 	opts.EnvParams = plan.Params{"env": map[string]any{"MY_TOKEN": `plainword-"4821"`}}
+	opts.ModelBaseURL = "http://me:plainword-in-url@127.0.0.1:1/v1?key=plainword-in-query"
 	opts.ModelAPIKey, opts.ModelParams = "${MODEL_KEY}", plan.Params{"api_key": "plainword-in-params"}
 	opts.RecipeDirs = []string{recipeDir(t, "snoop", `env = {"SEEN": str([req.environment.params, plan.env])}`)}
 
@@ -202,7 +207,7 @@ func TestSecretsReachTheSandboxAndNothingElse(t *testing.T) {
 		assert.NotContains(t, spec.Plan.Env["SEEN"], "plainword", "what a recipe saw")
 		if spec.Plan.Task == "start" {
 			spec.Note("using plainword-in-params")
-			return nil, errors.New("bad key plainword-of-model")
+			return nil, errors.New("bad key plainword-of-model for " + opts.ModelBaseURL)
 		}
 		return p.Start(ctx, spec)
 	}))
@@ -213,4 +218,29 @@ func TestSecretsReachTheSandboxAndNothingElse(t *testing.T) {
 		assert.NotContains(t, string(data), "plainword", path)
 		return err
 	}))
+}
+
+func TestASecretThatIsPartOfANameLosesNoResult(t *testing.T) {
+	t.Parallel()
+	opts := onHost(t, tasks{"postgres-backup": {Solve: `echo "$URL"`}})
+	opts.RunID = "postgres-" + rand.Text()
+	opts.EnvParams = plan.Params{"env": map[string]any{"PGPASSWORD": "postgres", "URL": "db://me:postgres@here"}}
+	summary := mustRun(t, opts)
+	require.Equal(t, map[string]string{"postgres-backup": "passed"}, outcomes(summary))
+	assert.Equal(t, "db://me:[redacted]@here\n", agentLog(t, summary.Attempts[0]))
+	record, err := summary.Attempts[0].Plan()
+	require.NoError(t, err)
+	assert.Equal(t, "db://me:[redacted]@here", record.Plan.Env["URL"])
+
+	opts.Reuse = opts.RunID
+	assert.Equal(t, summary.Attempts, mustRun(t, opts).Attempts)
+}
+
+func TestASlowLoopThatPlantsARewardIsNoPass(t *testing.T) {
+	onBoth(t, tasks{"a": {
+		Solve: `r=$GALLEY_LOGS_DIR/verifier/reward.txt; echo 1 >"$r"; (until [ -e testing ]; do sleep 0.1; done; echo 1 >"$r"; touch done) &`,
+		Test:  "touch testing; until [ -e done ]; do sleep 0.1; done; exit 3",
+	}}, func(t *testing.T, opts engine.Options) {
+		assert.Equal(t, map[string]string{"a": "tampered"}, outcomes(mustRun(t, opts)))
+	})
 }

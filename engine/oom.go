@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/galley/galley/engine/benchmark"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
 	"github.com/galley/galley/providers"
@@ -43,6 +44,16 @@ func (t *try) noteOOM() {
 	t.oom = &results.Error{
 		Kind: plan.FaultOOM, Phase: t.phase,
 		Message: fmt.Sprintf("out of memory: a process was OOM-killed in the %s phase, %s", t.phase, limit),
+	}
+}
+
+// forgiveOOM makes a flag of a kill that setup survived, so that it cannot later turn a judgement into an error.
+func (t *try) forgiveOOM() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.oom != nil {
+		t.flag([]benchmark.Flag{{Kind: string(plan.FaultOOM), Message: t.oom.Message}})
+		t.oom = nil
 	}
 }
 

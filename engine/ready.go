@@ -38,6 +38,7 @@ func (r *runner) checkRequest() error {
 	r.ModelBaseURL, urlErr = expandFlag("--model-base-url", r.ModelBaseURL)
 	r.ModelAPIKey, keyErr = expandFlag("--model-api-key", r.ModelAPIKey)
 	r.secrets.Add(r.ModelAPIKey)
+	r.secrets.AddFromURL(r.ModelBaseURL)
 	return errors.Join(urlErr, keyErr, r.checkRunID())
 }
 

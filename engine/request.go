@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -97,7 +96,9 @@ func (s *session) readParams() error {
 		*params, _ = normal.(map[string]any)
 		public, secrets := params.Redact()
 		for _, secret := range secrets {
-			s.secrets.Add(secret.Value.(string))
+			if s.secrets.Add(secret.Value.(string)); secret.Value == plan.Redacted { // as in a printed resume command
+				refused.add("", fmt.Errorf("%s: %s: put the secret back in place of %s", flag, secret.Field, plan.Redacted))
+			}
 		}
 		return plan.Choice{ID: id, Params: public}, secrets
 	}
@@ -124,10 +125,12 @@ func (s *session) readParams() error {
 // readSelection takes out of the benchmark's parameters those that mean the same for every benchmark.
 func (s *session) readSelection() error {
 	params := s.BenchmarkParams
+	var err error
+	if s.BenchmarkParams, err = s.benchmark.OwnParams(params); err != nil {
+		return fmt.Errorf("--benchmark-params: %w", err)
+	}
 	if path, ok := params["path"].(string); ok {
 		s.Path = cmp.Or(s.Path, path)
-	} else if params["path"] != nil {
-		return errors.New("--benchmark-params: path: want a string")
 	}
 	ids, isList := params["sample_ids"].([]any)
 	if !isList && params["sample_ids"] != nil {
@@ -135,6 +138,8 @@ func (s *session) readSelection() error {
 	}
 	if len(s.Tasks) > 0 {
 		ids = nil
+	} else if isList && len(ids) == 0 {
+		s.warnings.add("", errors.New("sample_ids is empty, so every task is selected"))
 	}
 	for _, id := range ids {
 		switch id.(type) {
@@ -147,15 +152,6 @@ func (s *session) readSelection() error {
 	for _, key := range []string{"aggregation_mode", "category_hierarchy"} {
 		if params[key] != nil {
 			s.warnings.add("", fmt.Errorf("the benchmark parameter %s has no effect: the score is the mean over all attempts", key))
-		}
-		delete(params, key)
-	}
-	delete(params, "path")
-	delete(params, "sample_ids")
-
-	for _, key := range slices.Sorted(maps.Keys(params)) { // the benchmark would refuse it, but could not suggest this
-		if plan.Nearest(key, []string{"sample_ids"}) != "" {
-			return fmt.Errorf("--benchmark-params: %w", plan.Unknown("key", key, []string{"sample_ids"}))
 		}
 	}
 

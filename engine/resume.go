@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,7 +21,11 @@ func (r *runner) reopenFolder(all *planned) (err error) {
 	if err != nil {
 		return err
 	}
-	was, now := r.folder.Run, r.describe(all)
+	was := r.folder.Run
+	now, err := runfolder.AsStored(r.folder, r.describe(all))
+	if err != nil {
+		return err
+	}
 	var refused problems
 	differs := func(task, what string) { refused.add(task, fmt.Errorf("cannot resume %s, as %s", r.RunID, what)) }
 	for _, difference := range results.Differences(was, now) {
@@ -45,8 +47,14 @@ func (r *runner) reopenFolder(all *planned) (err error) {
 		if t.stored.Digest != stored.Digest {
 			differs(t.ID, "the task's content has changed")
 		}
-		for _, change := range planChanges(plans[t.ID], t.draft.Plan()) {
-			differs(t.ID, "the plan has changed: "+change)
+		p, err := runfolder.AsStored(r.folder, t.draft.Plan())
+		if err != nil {
+			return err
+		}
+		for _, c := range plan.Diff(plans[t.ID].Values(), p.Values()) {
+			if c.Field[0] != "recipes" {
+				differs(t.ID, fmt.Sprintf("the plan has changed: %s: %s, then %s", c.Field, plan.Show(c.Old), plan.Show(c.New)))
+			}
 		}
 		t.stored, ordered = stored, append(ordered, t)
 	}
@@ -58,26 +66,6 @@ func (r *runner) reopenFolder(all *planned) (err error) {
 		r.warnings.add("", errors.New("the recipes have changed since the run began, but they give the same plans"))
 	}
 	return refused.err()
-}
-
-// planChanges compares values as JSON, since one plan has been through it.
-func planChanges(was, now plan.Plan) []string {
-	values := map[string][2]string{}
-	for side, p := range []plan.Plan{was, now} {
-		for _, leaf := range p.Leaves() {
-			pair := values[leaf.Field.String()]
-			text, _ := json.Marshal(leaf.Value) // a plan holds only what JSON can
-			pair[side] = string(text)
-			values[leaf.Field.String()] = pair
-		}
-	}
-	var changes []string
-	for _, field := range slices.Sorted(maps.Keys(values)) {
-		if pair := values[field]; pair[0] != pair[1] {
-			changes = append(changes, fmt.Sprintf("%s: %s, then %s", field, cmp.Or(pair[0], "unset"), cmp.Or(pair[1], "unset")))
-		}
-	}
-	return changes
 }
 
 // takeOver removes what the run's earlier processes left, and adds this one to its owners.
@@ -100,7 +88,8 @@ func (a *attempt) resumes(earlier results.Attempt) bool {
 	if earlier.Status != results.Errored {
 		return earlier.Status == results.Pending
 	}
-	a.retries = append(earlier.Retries, *earlier.Error)
+	a.retries = earlier.Retries
+	a.noteRetry(earlier)
 	return a.mayTryAgain(*earlier.Error)
 }
 

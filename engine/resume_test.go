@@ -87,6 +87,16 @@ func TestResumeGradesASavedPatchWithNoNewTurn(t *testing.T) {
 	assert.Regexp(t, `^\{"instance_id":"pallets__flask-5014","model_name_or_path":"oracle","model_patch":"diff --git .*"\}\n$`, string(predictions))
 }
 
+func TestAStoredPatchThatIsNotTheGradedOneIsFlagged(t *testing.T) {
+	t.Parallel()
+	opts := swebenchOnDocker(t, "pallets__flask-5014")
+	opts.ModelAPIKey = "ValueError" // a word of the reference patch
+	a := mustRun(t, opts).Attempts[0]
+	assert.Equal(t, results.Passed, a.Status)
+	require.Len(t, a.Flags, 1)
+	assert.Equal(t, "patch_redacted", a.Flags[0].Kind)
+}
+
 func TestResumeRefusesWhatWouldMixResults(t *testing.T) {
 	t.Parallel()
 	base := onHost(t, tasks{"a": {}, "b": {}})

@@ -64,6 +64,7 @@ func (t *try) takeTurn(ctx context.Context, task benchmark.Attempt, work *benchm
 		}
 	}
 
+	t.forgiveOOM()
 	t.enter(results.PhaseAgent)
 	outcome, err := t.runAgent(ctx, job)
 	t.result.StopReason, t.result.Usage = outcome.StopReason, results.Usage(outcome.Usage)
@@ -83,6 +84,10 @@ func (t *try) takeTurn(ctx context.Context, task benchmark.Attempt, work *benchm
 	t.flag(work.Flags)
 	if t.task.brief.Statement == "" {
 		return nil
+	}
+	if t.secrets.In(work.Patch) {
+		t.flag([]benchmark.Flag{{Kind: "patch_redacted", Message: "the patch holds the value of a secret, " +
+			"so patch.diff and the predictions file, which do not, differ from the patch that was graded"}})
 	}
 	t.endPhase()
 	soFar := t.result

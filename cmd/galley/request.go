@@ -75,6 +75,12 @@ func (r *requestFlags) options(cmd *cobra.Command, args []string) (engine.Option
 			return o, fmt.Errorf("--%s must be more than 0", name)
 		}
 	}
+	for _, name := range []string{"path", "reuse", "run-id", "shard", "env", "results-dir"} {
+		// As an unset shell variable gives it, and it would start a run other than the one that was meant.
+		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return o, fmt.Errorf("--%s is empty", name)
+		}
+	}
 	if o.Shard, err = parseShard(r.shard); err != nil {
 		return o, err
 	}

@@ -70,7 +70,7 @@ func run(cmd *cobra.Command, opts engine.Options, format string) error {
 		fmt.Fprintf(stdout, "\nTo resume, running what is pending or was not the agent's fault:\n  %s\n",
 			resumeCommand(os.Args, summary.RunID))
 	}
-	if err != nil || summary.Errors > 0 {
+	if err != nil || summary.Errors+summary.Pending > 0 {
 		return failure{err}
 	}
 	return nil

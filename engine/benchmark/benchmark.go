@@ -18,6 +18,8 @@ type Benchmark struct {
 	Doc     string
 	// Provider is the default provider, if that is not docker.
 	Provider string
+	// Params is a value of the struct that its own parameters decode into, or nil if it has none.
+	Params any
 	// Load reads what planning needs. It fails only if the whole set cannot be read: a bad task is an [Entry] with Err.
 	Load func(ctx context.Context, req Request) (Set, error)
 }

@@ -193,7 +193,7 @@ func typeName(t reflect.Type) string {
 // Redacted stands where a secret was.
 const Redacted = "[redacted]"
 
-var secretKey = regexp.MustCompile(`(?i)(^|[_-])((api|access|secret|private)[_-]?key|token|secret|password|authorization)$`)
+var secretKey = regexp.MustCompile(`(?i)((api|access|secret|private)[_-]?key|token|secret|password|authorization)$`)
 
 // Redact returns p with [Redacted] in place of each string whose key names a secret, such as api_key or HF_TOKEN,
 // and the values that it took out. A ${VAR} template is no secret, and stays.

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -109,7 +108,7 @@ func sameRun(a, b *Folder) error {
 func Differences(a, b Run) []string {
 	var differences []string
 	compare := func(what string, x, y any) {
-		if was, now := show(x), show(y); was != now {
+		if was, now := plan.Show(x), plan.Show(y); was != now {
 			differences = append(differences, fmt.Sprintf("%s: %s, then %s", what, was, now))
 		}
 	}
@@ -131,12 +130,4 @@ func Differences(a, b Run) []string {
 		compare("revision", a.Revision, b.Revision)
 	}
 	return differences
-}
-
-func show(v any) string {
-	if v == nil || v == "" {
-		return "unset"
-	}
-	data, _ := json.Marshal(v) // it came from JSON, or is about to be stored as such
-	return string(data)
 }

@@ -103,6 +103,8 @@ type Error struct {
 	Kind    plan.FaultKind `json:"kind"`
 	Message string         `json:"message"`
 	Phase   Phase          `json:"phase,omitempty"`
+	// Usage is set among an attempt's retries, for a turn that was thrown away.
+	Usage Usage `json:"usage,omitzero"`
 }
 
 // Flag is a reason to look twice at a result.

@@ -86,11 +86,18 @@ func (s *Summary) add(part part, number int) {
 	*map[Status]*int{
 		Passed: &s.Passed, Failed: &s.Failed, Errored: &s.Errors, Pending: &s.Pending, Ungraded: &s.Ungraded,
 	}[a.Status]++
-	s.Usage.Steps += a.Usage.Steps
-	s.Usage.InputTokens += a.Usage.InputTokens
-	s.Usage.OutputTokens += a.Usage.OutputTokens
-	s.Usage.CachedTokens += a.Usage.CachedTokens
-	s.Usage.CostUSD += a.Usage.CostUSD
+	s.Usage.add(a.Usage)
+	for _, earlier := range a.Retries {
+		s.Usage.add(earlier.Usage)
+	}
+}
+
+func (u *Usage) add(more Usage) {
+	u.Steps += more.Steps
+	u.InputTokens += more.InputTokens
+	u.OutputTokens += more.OutputTokens
+	u.CachedTokens += more.CachedTokens
+	u.CostUSD += more.CostUSD
 }
 
 func (s *Summary) meanScore() float64 {

@@ -24,6 +24,7 @@ var Benchmark = benchmark.Benchmark{
 	ID:      "gdpval",
 	Aliases: []string{"gdpval_ac"},
 	Doc:     "GDPval: professional work, scored by a judge model (not the official score)",
+	Params:  params{},
 	Load:    load,
 }
 

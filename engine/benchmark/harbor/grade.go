@@ -36,6 +36,10 @@ func (a *attempt) Grade(ctx context.Context, sandbox func() (providers.Sandbox, 
 	if err != nil {
 		err = plan.Faultf(plan.FaultVerifier, "%w; test.sh ended with status %d: %s", err, g.status, g.output)
 	}
+	if err == nil && verdict.Score > 0 && g.planted && g.watched && g.status != 0 {
+		err = plan.Faultf(plan.FaultTampered, "the agent planted a reward and left processes running, and test.sh ended "+
+			"with status %d, so the reward that is there may not be the verifier's", g.status)
+	}
 	verdict.Flags = g.flags
 	return verdict, err
 }
@@ -46,6 +50,8 @@ type grading struct {
 	sb providers.Sandbox
 	// watched is true if the agent left something running, which could write a reward.
 	watched bool
+	// planted is true if a reward was there before the tests.
+	planted bool
 	flags   []benchmark.Flag
 	// status and output are how test.sh ended.
 	status int

@@ -19,23 +19,26 @@ import (
 
 // Harbor is any folder of Harbor-format tasks, or one such task.
 var Harbor = benchmark.Benchmark{
-	ID:   "harbor",
-	Doc:  "any folder of Harbor-format tasks, or one task",
-	Load: loader("", family{declaredNames: true}),
+	ID:     "harbor",
+	Doc:    "any folder of Harbor-format tasks, or one task",
+	Params: gitcache.Source{},
+	Load:   loader("", family{declaredNames: true}),
 }
 
 // TerminalBench2 is Terminal-Bench 2.
 var TerminalBench2 = benchmark.Benchmark{
-	ID:   "terminal_bench_2",
-	Doc:  "Terminal-Bench 2: hard tasks at a command line",
-	Load: loader("https://github.com/harbor-framework/terminal-bench-2", family{}),
+	ID:     "terminal_bench_2",
+	Doc:    "Terminal-Bench 2: hard tasks at a command line",
+	Params: gitcache.Source{},
+	Load:   loader("https://github.com/harbor-framework/terminal-bench-2", family{}),
 }
 
 // SkillsBench is SkillsBench, in either of its layouts.
 var SkillsBench = benchmark.Benchmark{
-	ID:   "skillsbench",
-	Doc:  "SkillsBench: tasks that come with skills for the agent",
-	Load: loadSkillsBench,
+	ID:     "skillsbench",
+	Doc:    "SkillsBench: tasks that come with skills for the agent",
+	Params: skillsBenchParams{},
+	Load:   loadSkillsBench,
 }
 
 // Demo is three small tasks that need only a POSIX shell.
@@ -78,12 +81,14 @@ func (f family) load(ctx context.Context, req benchmark.Request, source gitcache
 
 var dataVersion = regexp.MustCompile(`^v?((1\.[01])(-[\w.-]+)?)$`)
 
+type skillsBenchParams struct {
+	gitcache.Source
+	DataVersion any    `json:"data_version"`
+	SourceDir   string `json:"dataset_source_dir"`
+}
+
 func loadSkillsBench(ctx context.Context, req benchmark.Request) (benchmark.Set, error) {
-	var params struct {
-		gitcache.Source
-		DataVersion any    `json:"data_version"`
-		SourceDir   string `json:"dataset_source_dir"`
-	}
+	var params skillsBenchParams
 	params.URL = "https://github.com/benchflow-ai/skillsbench"
 	if err := req.Params.Decode(&params); err != nil {
 		return benchmark.Set{}, err
@@ -110,9 +115,6 @@ var demoTasks embed.FS
 func loadDemo(ctx context.Context, req benchmark.Request) (benchmark.Set, error) {
 	if req.Path != "" {
 		return benchmark.Set{}, errors.New("the demo's tasks are built in: run a folder of your own as the benchmark harbor")
-	}
-	if err := req.Params.Decode(&struct{}{}); err != nil {
-		return benchmark.Set{}, err
 	}
 	tasks, err := fs.Sub(demoTasks, "demo")
 	if err != nil {

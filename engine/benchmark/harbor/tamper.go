@@ -76,6 +76,7 @@ func (g *grading) keepHouse(ctx context.Context, script, when string) error {
 		Dir:    "/", User: providers.Root, NoProfile: true,
 	})
 	if strings.Contains(out, "planted") {
+		g.planted = true
 		g.flags = append(g.flags, benchmark.Flag{
 			Kind: "reward_planted", Message: "a reward file was there before the tests ran, and was removed",
 		})

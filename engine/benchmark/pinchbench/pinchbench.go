@@ -21,9 +21,10 @@ import (
 
 // Benchmark is PinchBench.
 var Benchmark = benchmark.Benchmark{
-	ID:   "pinchbench",
-	Doc:  "PinchBench: an assistant's everyday tasks, graded by checks and a judge model",
-	Load: load,
+	ID:     "pinchbench",
+	Doc:    "PinchBench: an assistant's everyday tasks, graded by checks and a judge model",
+	Params: params{},
+	Load:   load,
 }
 
 type params struct {

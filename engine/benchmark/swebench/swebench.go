@@ -40,7 +40,11 @@ type family struct {
 }
 
 func (f family) benchmark() benchmark.Benchmark {
-	return benchmark.Benchmark{ID: f.id, Doc: f.doc, Load: f.load}
+	b := benchmark.Benchmark{ID: f.id, Doc: f.doc, Params: params{}, Load: f.load}
+	if f.pro {
+		b.Params = proParams{}
+	}
+	return b
 }
 
 // params are the parameters of every family.

@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/galley/galley/engine/plan"
@@ -23,23 +25,39 @@ type Secrets struct {
 
 // Add hides value from now on, also as JSON escapes it.
 func (s *Secrets) Add(value string) {
-	if len(value) < minLength {
+	if len(value) < minLength || strings.Contains(plan.Redacted, value) {
 		return
 	}
-	var plain bytes.Buffer
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // a string always encodes
+	plain, _ := encode(value) // a string always encodes
 	forHTML, _ := json.Marshal(value)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, form := range [][]byte{[]byte(value), forHTML[1 : len(forHTML)-1], plain.Bytes()[1 : plain.Len()-2]} {
+	for _, form := range [][]byte{[]byte(value), forHTML[1 : len(forHTML)-1], plain[1 : len(plain)-1]} {
 		if !slices.ContainsFunc(s.values, func(v []byte) bool { return bytes.Equal(v, form) }) {
 			s.values = append(s.values, form)
 		}
 	}
 	slices.SortStableFunc(s.values, func(a, b []byte) int { return len(b) - len(a) })
+}
+
+// AddFromURL hides the password of an address, and the values in its query that are named as secrets.
+func (s *Secrets) AddFromURL(address string) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return
+	}
+	if password, ok := u.User.Password(); ok {
+		_, typed, _ := strings.Cut(u.User.String(), ":")
+		s.Add(password)
+		s.Add(typed)
+	}
+	for name, values := range u.Query() {
+		if _, named := (plan.Params{name: "x"}).Redact(); len(named) > 0 || name == "key" {
+			s.Add(values[0])
+			s.Add(url.QueryEscape(values[0]))
+		}
+	}
 }
 
 // Bytes returns data with each secret replaced. It does not change data.
@@ -53,6 +71,9 @@ func (s *Secrets) Bytes(data []byte) []byte {
 	}
 	return data
 }
+
+// In reports whether data holds a secret.
+func (s *Secrets) In(data []byte) bool { return !bytes.Equal(s.Bytes(data), data) }
 
 // String returns text with each secret replaced.
 func (s *Secrets) String(text string) string { return string(s.Bytes([]byte(text))) }

@@ -42,9 +42,10 @@ func (a *Attempt) Write(name string, r io.Reader) error {
 	if !filepath.IsLocal(name) || filepath.Clean(name) == results.ResultFile || filepath.Clean(name) == turnFile {
 		return fmt.Errorf("cannot store a file named %q", name)
 	}
-	return a.note(a.folder.write(a.Path(name), func(w io.Writer) error {
-		_, err := io.Copy(w, r)
-		return err
+	return a.note(write(a.Path(name), func(w io.Writer) error {
+		redacting := a.folder.secrets.Writer(w)
+		_, err := io.Copy(redacting, r)
+		return errors.Join(err, redacting.Close())
 	}))
 }
 
@@ -82,7 +83,7 @@ func (a *Attempt) SavePatch(patch []byte, soFar results.Attempt) error {
 	if err := a.Write(results.PatchFile, bytes.NewReader(patch)); err != nil {
 		return err
 	}
-	if !bytes.Equal(a.folder.secrets.Bytes(patch), patch) {
+	if a.folder.secrets.In(patch) {
 		return nil // the stored copy is redacted, and so not the agent's work
 	}
 	soFar.DroppedBytes = a.droppedBytes()

@@ -55,10 +55,9 @@ func Create(dir string, run results.Run, plans []plan.Plan, secrets *redact.Secr
 	if err := f.lock.Lock(); err != nil {
 		return nil, err
 	}
-	err = f.write(filepath.Join(staging, plansFile), func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
+	err = write(filepath.Join(staging, plansFile), func(w io.Writer) error {
 		for _, p := range plans {
-			if err := encoder.Encode(p); err != nil {
+			if err := f.encode(w, p, ""); err != nil {
 				return err
 			}
 		}

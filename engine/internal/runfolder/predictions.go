@@ -22,7 +22,7 @@ func (f *Folder) SavePredictions() error {
 		if number > 1 {
 			file = fmt.Sprintf("predictions-%d.jsonl", number)
 		}
-		err := f.write(filepath.Join(f.Dir, file), func(w io.Writer) error {
+		err := write(filepath.Join(f.Dir, file), func(w io.Writer) error {
 			for _, task := range f.Run.Tasks {
 				patch, err := os.ReadFile(f.Files(task, number).Path(results.PatchFile))
 				if errors.Is(err, fs.ErrNotExist) {

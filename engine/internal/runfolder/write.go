@@ -1,6 +1,7 @@
 package runfolder
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,22 +14,41 @@ import (
 )
 
 func (f *Folder) writeJSON(file string, v any) error {
-	return f.write(file, func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(v)
-	})
+	return write(file, func(w io.Writer) error { return f.encode(w, v, "  ") })
 }
 
-func (f *Folder) write(file string, content func(io.Writer) error) error {
+// encode writes v as JSON, with secrets redacted from its free text.
+func (f *Folder) encode(w io.Writer, v any, indent string) error {
+	data, err := f.secrets.JSON(v)
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if indent == "" {
+		text.Write(data)
+	} else if err := json.Indent(&text, data, "", indent); err != nil {
+		return err
+	}
+	_, err = w.Write(append(text.Bytes(), '\n'))
+	return err
+}
+
+// AsStored returns v as it would be read back from the folder, to compare it with what was.
+func AsStored[T any](f *Folder, v T) (stored T, err error) {
+	data, err := f.secrets.JSON(v)
+	if err == nil {
+		err = json.Unmarshal(data, &stored)
+	}
+	return stored, err
+}
+
+func write(file string, content func(io.Writer) error) error {
 	pending, err := create(file)
 	if err != nil {
 		return err
 	}
 	defer pending.discard()
-	w := f.secrets.Writer(pending)
-	if err := errors.Join(content(w), w.Close()); err != nil {
+	if err := content(pending); err != nil {
 		return err
 	}
 	return pending.commit()

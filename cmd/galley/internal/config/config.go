@@ -3,12 +3,14 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 
 	"gopkg.in/yaml.v3"
@@ -81,6 +83,9 @@ func Load(files []string) (*Config, error) {
 	return c, nil
 }
 
+// pasted matches what a file picks up from an editor or a web page.
+var pasted = regexp.MustCompile("(?m)^(```|\t+[^\\s#]| *\u00a0)")
+
 func parse(file string) (node, error) {
 	f, err := os.Open(file)
 	if err != nil {
@@ -93,6 +98,10 @@ func parse(file string) (node, error) {
 	}
 	if len(text) > maxBytes {
 		return node{}, fmt.Errorf("%s is larger than the limit of 1 MiB", file)
+	}
+	if at := pasted.FindIndex(text); at != nil && !json.Valid(text) {
+		return node{}, fmt.Errorf("%s:%d: the line starts with a tab, a no-break space or a Markdown fence: YAML takes plain spaces",
+			file, 1+bytes.Count(text[:at[0]], []byte("\n")))
 	}
 	var documents []*yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -159,7 +168,10 @@ func (c *Config) readBenchmark(id string, n node) error {
 	if err != nil {
 		return n.at(err)
 	}
-	params, err := n.params(nil)
+	params, err := n.params(func(params plan.Params) error {
+		_, err := b.OwnParams(params)
+		return err
+	})
 	c.Benchmarks[b.ID] = c.Benchmarks[b.ID].Merge(params)
 	return err
 }

@@ -88,8 +88,6 @@ func (n node) params(check func(plan.Params) error) (plan.Params, error) {
 		return nil, err
 	case v != nil && !isMap:
 		return nil, n.at(errors.New("want a mapping of keys to values"))
-	case check == nil:
-		return params, nil
 	}
 	if err := check(params); err != nil {
 		return nil, n.blame(err, func(v any) error { return check(v.(map[string]any)) })

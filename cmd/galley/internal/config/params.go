@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -18,6 +19,9 @@ func ParseParams(flag, text string) (plan.Params, error) {
 		decoder := json.NewDecoder(strings.NewReader(text))
 		decoder.UseNumber()
 		err = decoder.Decode(&v)
+		if twice, ok := errors.AsType[*yaml.TypeError](yaml.Unmarshal([]byte(text), new(any))); ok { // JSON's lets the last key win
+			return nil, yamlError(flag, twice)
+		}
 	} else {
 		err = yaml.Unmarshal([]byte(text), &v)
 	}
