@@ -14,6 +14,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -75,7 +76,9 @@ func run(t *testing.T, sb providers.Sandbox, cmd providers.Command) string {
 	t.Helper()
 	var out bytes.Buffer
 	cmd.Stdout = &out
-	_, err := sb.Exec(t.Context(), cmd)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	_, err := sb.Exec(ctx, cmd)
 	require.NoError(t, err)
 	return strings.TrimSpace(out.String())
 }
@@ -145,7 +148,7 @@ func TestNetworkModes(t *testing.T) {
 func TestNoVariableHidesAProcessFromKill(t *testing.T) {
 	sb := start(t, open(t), specOf(testenv.Busybox))
 	sh(t, sb, "env -i "+container.Carrier+"=1 setsid sleep 777 >/dev/null 2>&1 &")
-	sh(t, sb, "until ps | grep -q '[0-9] sleep 777'; do sleep 0.1; done")
+	sh(t, sb, "until ps | grep -v setsid | grep -q '[s]leep 777'; do sleep 0.1; done")
 	require.NoError(t, sb.Kill(t.Context()))
 	assert.NotContains(t, sh(t, sb, "ps"), "sleep 777")
 }
