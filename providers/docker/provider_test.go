@@ -153,6 +153,12 @@ func TestNoVariableHidesAProcessFromKill(t *testing.T) {
 	assert.NotContains(t, sh(t, sb, "ps"), "sleep 777")
 }
 
+func TestACommandWhoseStatusIsLostDidNotSucceed(t *testing.T) {
+	exit, err := start(t, open(t), specOf(testenv.Busybox)).Exec(t.Context(), providers.Command{Script: "kill -9 $PPID; exit 3"})
+	require.NoError(t, err)
+	assert.Equal(t, providers.Exit{Code: 137}, exit)
+}
+
 func TestALostCreateReplyLeavesNoContainer(t *testing.T) {
 	socket := strings.TrimPrefix(testenv.Docker(t), "unix://")
 	engine := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "docker"})

@@ -70,6 +70,8 @@ func (s *Shell) Exec(ctx context.Context, cmd providers.Command) (providers.Exit
 	}
 	// Something killed the wrapper: the command itself, or the sandbox's death. Another command tells which.
 	// A dying sandbox may take a moment to be known as dead.
+	const killed = 128 + 9
+	exit.Code = cmp.Or(exit.Code, killed) // a 0 would be the relay's, and would vouch for output that may be cut short
 	var probe providers.Exit
 	for _, wait := range []time.Duration{0, time.Second, 3 * time.Second} {
 		select {
