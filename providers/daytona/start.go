@@ -77,11 +77,19 @@ func newRequest(spec providers.Spec) (api.Create, error) {
 // create returns a sandbox that has started.
 func (p *provider) create(ctx context.Context, request api.Create, spec providers.Spec) (found api.Sandbox, err error) {
 	key, source := spec.Plan.Kind()
+	mayExist := false
 	err = remote.Retry(ctx, tries, spec.Note, func() (err error) {
 		lingering, cancel := remote.Linger(ctx)
 		defer cancel()
-		if found, err = p.api.Create(lingering, request); api.Status(err) == http.StatusConflict {
-			found, err = p.api.Get(ctx, request.Name) // an earlier try made it, and its reply was lost
+		switch found, err = p.api.Create(lingering, request); {
+		case api.Status(err) == http.StatusConflict: // an earlier try made it, and its reply was lost
+			found, err = p.api.Get(ctx, request.Name)
+		case !remote.IsBusy(err):
+			mayExist = true
+		case mayExist: // the quota is checked before the name, so the sandbox of a lost reply may itself be what fills it
+			if made, unknown := p.api.Get(ctx, request.Name); unknown == nil && !made.Gone() {
+				found, err = made, nil
+			}
 		}
 		return err
 	})

@@ -1,6 +1,8 @@
 package daytona_test
 
 import (
+	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -63,6 +65,24 @@ func TestSnapshot(t *testing.T) {
 
 	_, err := a.provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Source: plan.Source{Snapshot: "other"}}))
 	cloudtest.RequireFault(t, err, plan.FaultImage, false, "Snapshot other not found")
+}
+
+func TestALostCreateThatFillsTheQuotaIsFound(t *testing.T) {
+	a := newAccount(t, cloudtest.NewIdle(0))
+	a.service.Quota = 1
+	a.service.Inject(cloudtest.Create, cloudtest.LoseReply)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	spec := cloudtest.Spec(plan.Plan{})
+	spec.Progress = func(text string) {
+		if strings.HasPrefix(text, "waiting") { // for room that only its own sandbox could give up
+			cancel()
+		}
+	}
+	sb, err := a.provider.Start(ctx, spec)
+	require.NoError(t, err)
+	assert.Len(t, a.service.All(), 1)
+	require.NoError(t, sb.Close(t.Context()))
 }
 
 func TestSettings(t *testing.T) {

@@ -54,9 +54,9 @@ func (s *Server) create(r *http.Request) any {
 		Lifetime: time.Duration(cmp.Or(request.AutoStopInterval, request.TTLMinutes)) * time.Minute,
 	}
 	switch err := s.service.Create(sb); {
-	case errors.Is(err, cloudtest.ErrNameTaken):
+	case errors.Is(err, cloudtest.ErrNameTaken) && (s.service.Quota == 0 || len(s.service.Live()) < s.service.Quota):
 		return refuse(http.StatusConflict, "Sandbox with name %s already exists", request.Name)
-	case err != nil:
+	case err != nil: // the quota is checked before the name
 		return refuse(http.StatusBadRequest, "Total CPU limit exceeded. Maximum allowed: %d.", s.service.Quota)
 	}
 	reply := s.get(r, sb)
