@@ -55,7 +55,10 @@ func (ns *namespace) applyHint() string {
 // checkRights finds out now what would otherwise show as a Pod that never starts, or cannot be deleted.
 func (ns *namespace) checkRights(ctx context.Context) error {
 	var missing []string
-	for _, right := range []string{"create pods", "list pods", "watch pods", "patch pods", "delete pods", "create pods/exec"} {
+	for _, right := range []string{
+		"create pods", "list pods", "watch pods", "patch pods", "delete pods",
+		"create pods/exec", "get pods/exec", // a WebSocket opens with a GET
+	} {
 		asked := &authorizationv1.ResourceAttributes{Namespace: ns.namespace}
 		asked.Verb, asked.Resource, _ = strings.Cut(right, " ")
 		asked.Resource, asked.Subresource, _ = strings.Cut(asked.Resource, "/")

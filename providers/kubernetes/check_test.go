@@ -91,7 +91,7 @@ func TestCheckAsksTheClusterOnce(t *testing.T) {
 		require.Len(t, warnings, 1)
 	}
 	assert.Equal(t, map[string]int{
-		"GET version": 1, "POST selfsubjectaccessreviews": 6, "DRY pods": 2, "GET networkpolicies": 1,
+		"GET version": 1, "POST selfsubjectaccessreviews": 7, "DRY pods": 2, "GET networkpolicies": 1,
 	}, f.Calls())
 }
 
@@ -113,6 +113,14 @@ func TestCheckNamesAMissingRight(t *testing.T) {
 	f := setUpWith(t, strings.Replace(rbac, "watch, ", "", 1))
 	_, err := f.Check(t.Context(), specOf("any"))
 	require.ErrorContains(t, err, "does not let you watch pods: apply galley's rbac.yaml to the namespace "+f.Name)
+}
+
+func TestCheckNamesTheRightThatCommandsNeed(t *testing.T) {
+	f := setUpWith(t, strings.Replace(rbac, "[create, get]", "[create]", 1))
+	_, err := f.Start(t.Context(), specOf(testenv.Busybox))
+	require.ErrorContains(t, err, `cannot get resource "pods/exec"`)
+	_, err = f.Check(t.Context(), specOf("any"))
+	require.ErrorContains(t, err, "does not let you get pods/exec")
 }
 
 func TestARecipeMayChooseAnotherPlace(t *testing.T) {
