@@ -3,6 +3,7 @@ package envstate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -40,8 +41,11 @@ func (p Project) Delete(ctx context.Context, confirm func(what string) error) er
 	if err := confirm(cmp.Or(strings.Join(names, " and "), files.StatePath(p.Dir))); err != nil {
 		return refuse(err)
 	}
-	for _, runtime := range runtimes {
-		if err := p.deleteRuntime(ctx, runtime); err != nil {
+	for i, runtime := range runtimes {
+		err := p.deleteRuntime(ctx, runtime)
+		if refusal, ok := errors.AsType[*Refusal](err); ok && i > 0 { // something has been deleted by now
+			return refusal.Err
+		} else if err != nil {
 			return err
 		}
 		if len(s.Previous) > 0 {

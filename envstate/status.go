@@ -36,9 +36,10 @@ func (p Project) Status(ctx context.Context) (*State, error) {
 			return nil, err
 		}
 	} else if !busy {
-		p.note("there is no Runtime yet: run `galley env create`")
+		const none = "there is no Runtime yet: run `galley env create`"
+		p.note(none)
 		if s.Status != statusFailed {
-			s.Status = statusNotReady
+			s.Status, s.Error = statusNotReady, none
 		}
 	}
 	if busy || !p.hasState() { // or deleted while this waited for the lock

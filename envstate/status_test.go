@@ -120,3 +120,23 @@ func TestRecordOutlivesADeleteThatFails(t *testing.T) {
 	require.ErrorContains(t, err, "ServiceNotFound")
 	assert.Equal(t, before, p.read("environment.yaml"))
 }
+
+func TestStatusSaysThatThereIsNoRuntime(t *testing.T) {
+	p, _ := inCloud(t)
+	p.write("environment.yaml", "version: 1\ntype: self-host\nstatus: creating\nruntime: {name: galley-runtime-a}\n")
+	state := p.status()
+	assert.Equal(t, "not_ready", state.Status)
+	assert.Contains(t, state.Error, "no Runtime yet")
+}
+
+func TestADeleteThatStopsHalfWayIsNoRefusal(t *testing.T) {
+	p, cloud := inCloud(t)
+	cloud.Runtimes["runtime-1"] = fakecloud.Object{"Status": "Ready"}
+	p.write("environment.yaml", "version: 1\ntype: self-host\nprevious_runtimes: [{id: runtime-1}]\n"+
+		"runtime: {id: runtime-2, backend: agentkit, cloud: elsewhere}\n")
+	err := p.Delete(t.Context(), yes)
+	require.ErrorContains(t, err, "unknown cloud")
+	assert.Contains(t, p.said(), "deleted Runtime runtime-1")
+	assert.NotErrorAs(t, err, new(*envstate.Refusal), "which would say that nothing was deleted")
+	assert.Contains(t, p.read("environment.yaml"), "runtime-2")
+}
