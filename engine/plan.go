@@ -8,6 +8,7 @@ import (
 	"github.com/galley/galley/engine/benchmark"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/recipe"
+	"github.com/galley/galley/providers"
 )
 
 // Plans is the outcome of planning.
@@ -74,6 +75,7 @@ func (s *session) planAll(ctx context.Context, refused *problems) (*planned, err
 	if s.Registry == nil {
 		defer recipes.Close()
 	}
+	s.warnOfUnknownIDs(recipes)
 	set, err := s.load(ctx)
 	if err != nil {
 		return nil, err
@@ -87,6 +89,7 @@ func (s *session) planAll(ctx context.Context, refused *problems) (*planned, err
 	for _, entry := range chosen {
 		all.chosen = append(all.chosen, entry.ID)
 	}
+	var slips problems
 	for _, entry := range s.Shard.share(chosen) {
 		t, err := s.planOne(ctx, recipes, entry)
 		if ctx.Err() != nil {
@@ -98,9 +101,40 @@ func (s *session) planAll(ctx context.Context, refused *problems) (*planned, err
 		}
 		if err == nil && s.preflight(t, recipes, refused) {
 			all.tasks = append(all.tasks, t)
+		} else {
+			slips.addEach(entry.ID, entry.Warnings)
 		}
 	}
+	// A refusal holds no warnings, yet a refused task's misspelt key is often the cause.
+	for _, slip := range slips.list {
+		s.events.warn(slip.String())
+	}
 	return all, nil
+}
+
+// warnOfUnknownIDs names the recipes that are passed over and list a benchmark or a provider that no run can have.
+func (s *session) warnOfUnknownIDs(recipes *recipe.Registry) {
+	for _, r := range recipes.Recipes() {
+		if r.Builtin || !r.Enabled || r.For(s.benchmark.ID, s.provider.ID) {
+			continue
+		}
+		warn := func(err error) {
+			if err != nil {
+				s.warnings.add("", fmt.Errorf("%s: recipe %q is passed over: %w", r.Source, r.ID, err))
+			}
+		}
+		for _, id := range r.Benchmarks {
+			b, err := LookupBenchmark(id)
+			if err == nil && b.ID != id && b.ID == s.benchmark.ID {
+				err = fmt.Errorf("%q is an alias: write %q", id, b.ID)
+			}
+			warn(err)
+		}
+		for _, id := range r.Providers {
+			_, err := providers.Lookup(id)
+			warn(err)
+		}
+	}
 }
 
 func (s *session) loadRecipes(ctx context.Context) (*recipe.Registry, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/testdata/testenv"
 )
 
 func TestSelectingTasks(t *testing.T) {
@@ -55,6 +56,36 @@ func TestPreflightReportsAllProblemsGroupedByCause(t *testing.T) {
 	entries, err := os.ReadDir(opts.ResultsDir)
 	require.NoError(t, err)
 	assert.Empty(t, entries)
+}
+
+func TestARefusedTaskStillWarnsOfItsMisspeltKeys(t *testing.T) {
+	t.Parallel()
+	opts := onHost(t, tasks{"a": {Settings: "enviroment.docker_image = 'a'"}})
+	var said string
+	opts.Provider, opts.OnEvent = "docker", func(e engine.Event) { said += e.Message }
+	_, err := engine.Plan(t.Context(), opts)
+	require.ErrorContains(t, err, "the plan has no image")
+	assert.Contains(t, said, `(did you mean "environment"?)`)
+}
+
+func TestARecipeThatAnUnknownIDKeepsOutDrawsAWarning(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Write(t, map[string]string{"__init__.star": `
+def same(plan, req, task): return plan
+RECIPE_CLASSES = [
+    recipe(id = "a", apply = same, benchmarks = ["gdpval_ac"]),
+    recipe(id = "b", apply = same, benchmarks = ["gdpvl"]),
+    recipe(id = "c", apply = same, providers = ["dockr"]),
+    recipe(id = "d", apply = same, benchmarks = ["demo"], providers = ["modal"]),
+]`})
+	plans, err := engine.Plan(t.Context(), engine.Options{
+		Benchmark: "gdpval", RecipeDirs: []string{dir}, InlineTasks: []plan.Task{{ID: "t"}},
+	})
+	require.NoError(t, err)
+	require.Len(t, plans.Warnings, 3)
+	assert.Contains(t, plans.Warnings[0].Message, `__init__.star:4: recipe "a" is passed over: "gdpval_ac" is an alias`)
+	assert.Contains(t, plans.Warnings[1].Message, `(did you mean "gdpval"?)`)
+	assert.Contains(t, plans.Warnings[2].Message, `(did you mean "docker"?)`)
 }
 
 func TestASharedVerifierCannotHaveASandboxOfItsOwn(t *testing.T) {
