@@ -131,6 +131,7 @@ func TestFaultsGiveTheirLine(t *testing.T) {
 		{"\n[agent]\ntimeout_sec = nan", "task.toml:2: agent: timeout_sec: NaN is not a finite number"},
 		{"[environment]\ncpus = -1", "task.toml:2: environment.cpus: want a number of CPUs from 0"},
 		{"[environment]\nmemory = 2048", "task.toml:2: environment.memory: 2048 has no unit: write memory_mb = 2048"},
+		{"[environment]\nmemory = '2048'", "task.toml:2: environment.memory: 2048 has no unit: write memory_mb = 2048"},
 		{"[environment]\nmemory = '1G'\nmemory_mb = 512", "task.toml:2: environment.memory: is 1024 MiB, but memory_mb is 512"},
 		{"[environment]\ndocker_image = 'A B'", `task.toml:2: environment.docker_image: "A B" is not an image reference`},
 		{"[environment]\nallowed_hosts = ['a.io']", `task.toml:2: environment.allowed_hosts: needs network_mode = "allowlist"`},
@@ -219,6 +220,7 @@ func TestReadyNamesWhatRunningLacks(t *testing.T) {
 		{"# canary 1\n", "true", "instruction.md holds no instruction"},
 		{"Do it.", "", "tests/test.sh: no such file"},
 		{"Do it.", "#!/bin/sh\r\ntrue\r\n", "tests/test.sh:1: has Windows line ends (CRLF)"},
+		{"Do it.", "#!/bin/sh\n# it's pasted\r\ntrue\r\n", "tests/test.sh:3: has Windows line ends (CRLF)"},
 		{"Do it.", "#!/bin/sh\necho 1 >/logs/verifier/reward.txt", "tests/test.sh:2: on host_process /logs is the host's own"},
 	} {
 		files := map[string]string{"task.toml": "\n", "instruction.md": tt.instruction, "tests/test.sh": tt.test}
@@ -226,6 +228,17 @@ func TestReadyNamesWhatRunningLacks(t *testing.T) {
 		_, err := ready(t, loadOne(t, files))
 		assert.ErrorContains(t, err, tt.want)
 	}
+}
+
+func TestAScriptMayHoldDataWithCRLF(t *testing.T) {
+	assert.Zero(t, windowsLine("#!/bin/sh\ncat <<END\na,b\r\nEND\n"))
+	assert.Zero(t, windowsLine("#!/bin/sh\necho 'a\r\nb\r\n'\n"))
+}
+
+func TestAFaultIsReportedOnce(t *testing.T) {
+	err := loadOne(t, map[string]string{"task.toml": "[environment]\nallowed_hosts = ['a.io']"}).Err
+	require.Error(t, err)
+	assert.Equal(t, 1, strings.Count(err.Error(), "needs network_mode"))
 }
 
 func TestBrief(t *testing.T) {

@@ -140,6 +140,10 @@ var scenarios = []scenario{
 		want: "failed 0", saved: map[string]string{"verifier.log": "answer\ntest.sh\n42\nc\n", "artifacts/app/answer": "42\n"},
 	},
 	{
+		name: "verifier with a workdir of its own", settings: "verifier.environment.workdir = '/judge/here'",
+		test: `judge [ "${PWD##*/}" = here ]`, want: "passed 1",
+	},
+	{
 		name: "verifier with an image of its own", settings: "artifacts = ['/answer']\nverifier.environment.env.WANT = '42'",
 		files: map[string]string{"tests/Dockerfile": "FROM " + testenv.Busybox + "\nCOPY test.sh /tests/"}, dockerOnly: true,
 		solve: "echo 42 >/answer", test: `judge [ "$(ls /tests) $(cat /answer)" = "test.sh $WANT" ]`, want: "passed 1",

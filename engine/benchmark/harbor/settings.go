@@ -2,10 +2,12 @@ package harbor
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/galley/galley/engine/benchmark/internal/taskfile"
@@ -110,6 +112,9 @@ func readPhase(table *taskfile.Table, draft plan.Draft, timeout string) plan.Pla
 }
 
 func readNetwork(table *taskfile.Table, draft *plan.Draft) {
+	if table.Get("network_mode") == nil && table.Get("allowed_hosts") == nil {
+		return // a fault in what it inherits has been reported where it was written
+	}
 	table.Set(draft, "network_mode", "network", "mode")
 	table.Set(draft, "allowed_hosts", "network", "allowed_hosts")
 	if network := draft.Plan().Network; len(network.AllowedHosts) > 0 && network.Mode != plan.Allowlist {
@@ -174,7 +179,7 @@ func readSize(table *taskfile.Table, draft *plan.Draft, older string) {
 		p := draft.Plan()
 		return p.Get(plan.Path{"resources", key})
 	}
-	if number, bare := table.Get(older).(int64); bare {
+	if number, err := strconv.ParseInt(fmt.Sprint(table.Get(older)), 10, 64); err == nil {
 		table.Failf(older, `%d has no unit: write %s = %[1]d for MiB, or a string such as "2G"`, number, key)
 		return
 	}

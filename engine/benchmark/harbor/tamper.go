@@ -53,6 +53,10 @@ func (g *grading) clear(ctx context.Context) error {
 		script += "empty " + shellescape.Quote(g.sb.Path("/"+g.layout.tests)) + " || exit\n"
 	}
 	script += `empty "$logs" && chmod 777 "$logs" || exit` + "\n"
+	if g.verifierDir != "" { // the provider makes only the plan's workdir, which is the agent's
+		dir := shellescape.Quote(g.sb.Path(g.verifierDir))
+		script += "[ -d " + dir + " ] || mkdir -p -m 777 " + dir + " || exit\n"
+	}
 	if g.watched {
 		script += "watch\n"
 	}

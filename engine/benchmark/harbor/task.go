@@ -123,9 +123,9 @@ func (t *task) scripts(p plan.Plan, dir, script string, places ...string) ([]san
 	if err != nil {
 		return nil, err
 	}
-	if first, _, _ := bytes.Cut(text, []byte("\n")); bytes.Contains(first, []byte("\r")) {
-		return nil, fmt.Errorf("%s:1: has Windows line ends (CRLF), which a shell cannot run: save it with LF",
-			folder.Name(script))
+	if line := windowsLine(string(text)); line > 0 {
+		return nil, fmt.Errorf("%s:%d: has Windows line ends (CRLF), which a shell cannot run: save it with LF",
+			folder.Name(script), line)
 	}
 	if at := bareLogs.FindIndex(text); at != nil && p.Provider == hostProcess {
 		return nil, fmt.Errorf(`%s:%d: on host_process /logs is the host's own: write "$GALLEY_LOGS_DIR", or use an image`,
@@ -140,6 +140,25 @@ func (t *task) scripts(p plan.Plan, dir, script string, places ...string) ([]san
 			}))
 	}
 	return contents, nil
+}
+
+// windowsLine returns the number of a script's first command that ends in CRLF, or 0. Later comments may end so, and
+// so may data: what follows the start of a here-document or of a quotation that spans lines is not looked at.
+func windowsLine(script string) int {
+	for i, line := range strings.Split(script, "\n") {
+		switch trimmed := strings.TrimSpace(line); {
+		case i == 0 && strings.Contains(line, "\r"):
+			return 1
+		case trimmed == "" || trimmed[0] == '#':
+		case strings.Count(line, "'")%2 == 1 || strings.Count(line, `"`)%2 == 1:
+			return 0
+		case strings.HasSuffix(line, "\r"):
+			return i + 1
+		case strings.Contains(line, "<<"):
+			return 0
+		}
+	}
+	return 0
 }
 
 // ignored applies the .harborignore files in the folders above name.
