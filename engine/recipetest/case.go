@@ -182,7 +182,11 @@ func (c *goldenCase) checkFields(key string, at plan.Path, values plan.Params) e
 	for _, name := range values.Ordered(at) {
 		field := append(slices.Clip(at), name)
 		if known != nil && !slices.Contains(known, name) {
-			return c.errorAt(plan.Unknown("field", name, known), append([]string{key}, field...)...)
+			err := plan.Unknown("field", name, known)
+			if outer, inner, dotted := strings.Cut(name, "."); dotted && slices.Contains(known, outer) {
+				err = fmt.Errorf("a case nests its fields: for %s, write %s: {%s: ...}", name, outer, inner)
+			}
+			return c.errorAt(err, append([]string{key}, field...)...)
 		}
 		inner, _ := values[name].(map[string]any)
 		if err := c.checkFields(key, field, inner); err != nil {

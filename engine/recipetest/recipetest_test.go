@@ -85,6 +85,7 @@ func TestACaseFails(t *testing.T) {
 		head + "version: 2\nnew_key: 1":         "a.yaml:3: the case has version 2, and this galley reads version 1",
 		head + "plan_hs: {}":                    `a.yaml:3: unknown key "plan_hs" (did you mean "plan_has"?)`,
 		head + "plan_has:\n  imgae: null":       `a.yaml:4: unknown field "imgae" (did you mean "image"?)`,
+		head + "plan_has: {resources.cpu: 1}":   "for resources.cpu, write resources: {cpu: ...}",
 		head + "plan: {}\nerror: x":             "a case expects one thing",
 		"task: {id: a}":                         "request.benchmark is missing",
 		"request:\n  benchmark: demo\n  evn: a": `a.yaml:3: request: unknown key "evn"`,

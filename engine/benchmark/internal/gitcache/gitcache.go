@@ -52,6 +52,10 @@ func Checkout(ctx context.Context, req benchmark.Request, source Source) (dir, c
 	entry := filepath.Join(req.CacheDir, "git", fmt.Sprintf("%x", key[:8]))
 	if commit = cached(entry); commit == "" {
 		if err := fill(ctx, entry, source, req.Progress); err != nil {
+			short := len(source.Revision) >= 7 && len(source.Revision) < 40 && strings.Trim(source.Revision, "0123456789abcdef") == ""
+			if short && strings.Contains(err.Error(), source.Revision) {
+				err = fmt.Errorf("%w: a commit can be fetched only by its whole id", err)
+			}
 			return "", "", fmt.Errorf("fetching %s: %w", source, err)
 		}
 		commit = cached(entry)

@@ -64,10 +64,12 @@ func TestFetchesEachRevisionOnce(t *testing.T) {
 }
 
 func TestAFailedFetchLeavesNothing(t *testing.T) {
-	repo, _ := newRepo(t)
+	repo, commits := newRepo(t)
 	req := benchmark.Request{CacheDir: t.TempDir()}
 	_, _, err := Locate(t.Context(), req, Source{URL: repo, Revision: "v9"})
 	require.ErrorContains(t, err, "at v9: git: couldn't find remote ref v9 (or give a local copy with --path)")
+	_, _, err = Locate(t.Context(), req, Source{URL: repo, Revision: commits[0][:7]})
+	require.ErrorContains(t, err, "only by its whole id")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { cancel() }))
