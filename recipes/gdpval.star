@@ -1,10 +1,9 @@
 """GDPval."""
 
-load("layout.star", "CONTAINER_PROVIDERS", "refuse_params", "workspace_root")
+load("layout.star", "CONTAINER_PROVIDERS", "workspace_root")
 
 def _office(plan, req, task):
     """One image for every task, working in /workspace."""
-    refuse_params(req, "prepare_mode")
     root = workspace_root(req, "/workspace")
     return plan.set(image = "ailabdocker/ac-gdpval:v0.1", workdir = root, workspace = {"root": root})
 

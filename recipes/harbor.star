@@ -1,7 +1,5 @@
 """Any task in Harbor's format."""
 
-load("layout.star", "refuse_params")
-
 def _source(image, dockerfile):
     if image:
         return {"image": image}
@@ -9,7 +7,6 @@ def _source(image, dockerfile):
 
 def declared_source(plan, req, task):
     """The image that the task names, or else a build of its Dockerfile."""
-    refuse_params(req, "workspace_root", "prepare_mode")
     env = task.environment
     plan = plan.set(**_source(env.docker_image, env.dockerfile))
     return plan.set(verifier = _source(env.verifier_image, env.verifier_dockerfile))

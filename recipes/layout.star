@@ -11,9 +11,3 @@ def workspace_root(req, default):
     if type(root) != "string" or not root.startswith("/"):
         fail("the benchmark parameter workspace_root must be an absolute path, not %r" % root)
     return root
-
-def refuse_params(req, *names):
-    """Fails if the user gave a layout parameter that would have no effect."""
-    for name in names:
-        if name in req.benchmark.params:
-            fail("the benchmark parameter %s means nothing to %s: leave it out" % (name, req.benchmark.id))

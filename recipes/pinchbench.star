@@ -1,10 +1,9 @@
 """PinchBench."""
 
-load("layout.star", "CONTAINER_PROVIDERS", "NEEDS_WORKDIR", "refuse_params", "workspace_root")
+load("layout.star", "CONTAINER_PROVIDERS", "NEEDS_WORKDIR", "workspace_root")
 
 def _runner(plan, req, task):
     """One image for every task and harness, working in /workspace."""
-    refuse_params(req, "prepare_mode")
     root = workspace_root(req, "/workspace")
     if plan.provider in NEEDS_WORKDIR:
         plan = plan.set(workdir = root)

@@ -13,3 +13,8 @@ plan:
   network:
     mode: public
   recipes: [gdpval_ac_docker]
+---
+name: a layout parameter that means nothing here is refused
+request: {benchmark: gdpval, benchmark_params: {prepare_mode: git_clone}}
+task: {id: a}
+error: unknown key "prepare_mode"

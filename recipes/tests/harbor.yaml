@@ -30,4 +30,4 @@ plan_has:
 name: a layout parameter is refused
 request: {benchmark: harbor, benchmark_params: {workspace_root: /work}}
 task: {id: hello, environment: {docker_image: "acme/hello:1"}}
-error: workspace_root means nothing to harbor
+error: unknown key "workspace_root"
