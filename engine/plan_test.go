@@ -96,6 +96,19 @@ func TestASharedVerifierCannotHaveASandboxOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestTheUsersResourcesAreRefusedWhereATasksDrawAWarning(t *testing.T) {
+	t.Parallel()
+	opts := onHost(t, tasks{"a": {Settings: "environment.cpus = 2"}})
+	opts.Provider, opts.EnvParams = "daytona", plan.Params{"snapshot": "base"}
+	plans, err := engine.Plan(t.Context(), opts)
+	require.NoError(t, err)
+	assert.Contains(t, plans.Warnings[0].Message, "resources are not asked for")
+
+	opts.EnvParams["resources.gpu"] = 1
+	_, err = engine.Plan(t.Context(), opts)
+	assert.ErrorContains(t, err, "cannot take your resources")
+}
+
 func TestTheMultiplierScalesEveryTimeoutThatIsSet(t *testing.T) {
 	t.Parallel()
 	opts := onHost(t, tasks{"a": {Settings: "verifier.timeout_sec = 30"}})

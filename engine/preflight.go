@@ -22,7 +22,7 @@ func (s *session) preflight(t *task, recipes *recipe.Registry, refused *problems
 		sandboxes = append(sandboxes, p.ForVerifier())
 	}
 	for _, sandbox := range sandboxes {
-		found := s.provider.Check(providers.Spec{Plan: sandbox, TaskDir: t.Dir})
+		found := s.provider.Check(providers.Spec{Plan: sandbox, TaskDir: t.Dir, UsersResources: s.EnvParams["resources"] != nil})
 		s.warnings.addEach(t.ID, found.Warnings)
 		for _, message := range found.Refusals {
 			errs = append(errs, errors.New(message))

@@ -38,7 +38,12 @@ func checkDaytona(spec Spec, f *Findings) {
 	if r := p.Resources; p.Snapshot == "" {
 		checkDaytonaSize(r, f)
 	} else if r.CPU > 0 || r.KillLimitMB() > 0 || r.StorageMB > 0 || r.GPU > 0 {
-		f.warn("a daytona snapshot has the size that it was made with, so the plan's resources are not asked for")
+		const fixed = "a daytona snapshot has the size that it was made with, so "
+		if spec.UsersResources {
+			f.refuse(fixed + "it cannot take your resources: leave them out, or pass an image")
+		} else {
+			f.warn(fixed + "the plan's resources are not asked for")
+		}
 	}
 }
 

@@ -51,6 +51,8 @@ type Spec struct {
 	// Plan gives the source, platform, user, resources, network, env and provider parameters. Commands start in
 	// Plan.Dir(), which is created if it is missing. Plan.Env may hold secrets.
 	Plan plan.Plan
+	// UsersResources is true, in preflight, if the user asked for resources themselves.
+	UsersResources bool
 	// TaskDir is the host folder that Plan.Dockerfile is relative to.
 	TaskDir string
 	// Dirs are created, writable by every user.
