@@ -68,6 +68,29 @@ func TestEndings(t *testing.T) {
 	}
 }
 
+func TestOnlyAProgramThatNeverStartedIsAFault(t *testing.T) {
+	const install = `cd "$GALLEY_AGENT_DIR/bin"; printf '#!/bin/sh\nno-such-thing' | tee plain >tool; chmod +x tool`
+	for run, stop := range map[string]string{
+		"touch done; no-such-thing":                          "exit_127",
+		"tool --fast":                                        "exit_127",
+		"exit 126":                                           "exit_126",
+		"work () { no-such-thing; }; work":                   "exit_127",
+		"for i in 1; do no-such-thing; done":                 "exit_127",
+		"\n no-such-thing --file $GALLEY_INSTRUCTION_FILE\n": "",
+		"LEVEL=2 exec ./no-such-thing":                       "",
+		"$GALLEY_AGENT_DIR/bin/plain":                        "",
+	} {
+		agent, job := onHost(t, plan.Params{"install": install, "run": run})
+		outcome, err := harnesstest.Run(t.Context(), agent, job)
+		assert.Equal(t, stop, outcome.StopReason, run)
+		if stop == "" {
+			harnesstest.Fault(t, err, plan.FaultHarness)
+		} else {
+			require.NoError(t, err, run)
+		}
+	}
+}
+
 func TestTimeoutKeepsTheOutputAndDeletesTheState(t *testing.T) {
 	agent, job := onHost(t, plan.Params{"run": `echo "$GALLEY_MODEL_API_KEY" >"$GALLEY_AGENT_DIR/state/key"
 		printf 'so far'; sleep 1; touch began; sleep 300`})

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -69,7 +70,7 @@ func (a *agent) Run(ctx context.Context, job harness.Job) (harness.Outcome, erro
 		outcome, err = t.collect(ctx)
 	}
 	if err == nil {
-		outcome.StopReason, err = t.end(outcome.Usage.Steps, cutShort)
+		outcome.StopReason, err = t.end(ctx, planned.run, outcome.Usage.Steps, cutShort)
 	}
 	// A CLI may have copied the key into its own files.
 	_, cleanErr := sandboxio.Run(ctx, job.Sandbox, providers.Command{
@@ -135,7 +136,7 @@ func (t *turn) prompt(ctx context.Context, script, prompt string) error {
 }
 
 // end tells the agent's own endings from faults.
-func (t *turn) end(steps int, cutShort bool) (stopReason string, fault error) {
+func (t *turn) end(ctx context.Context, script string, steps int, cutShort bool) (stopReason string, fault error) {
 	code, said := t.exit.Code, sandboxio.Excerpt(t.output.String())
 	switch {
 	case t.failure != nil:
@@ -148,10 +149,28 @@ func (t *turn) end(steps int, cutShort bool) (stopReason string, fault error) {
 		return endpoint.End(&model.Error{Kind: model.Outage, Message: said})
 	case t.cli == nil && code == exitDenied:
 		return endpoint.End(&model.Error{Kind: model.Denied, Message: said})
-	case code == 126 || code == 127 || t.cli != nil && steps == 0 && !t.exit.OOM:
+	case t.cli == nil && t.neverStarted(ctx, script), t.cli != nil && steps == 0 && !t.exit.OOM:
 		return "", plan.Faultf(plan.FaultHarness, "the agent could not run: exit status %d: %s", code, said)
 	}
 	return fmt.Sprint("exit_", code), nil
+}
+
+// neverStarted reports whether the script's first word is a program that cannot be run. The shell's statuses for that
+// are not proof enough: a script that has done its work may end with them too, and must then be graded.
+func (t *turn) neverStarted(ctx context.Context, script string) bool {
+	if t.exit.Code != 126 && t.exit.Code != 127 || t.env["GALLEY_PROMPT_NUMBER"] != "1" {
+		return false
+	}
+	program := regexp.MustCompile(`^(?:\w+=[\w$/.:-]*\s+)*(?:exec\s+)?([\w$/.-]+)(?:$|[;\n]|[ \t]+[^ \t(])`).
+		FindStringSubmatch(strings.TrimSpace(script))
+	if program == nil {
+		return false
+	}
+	exit, err := t.job.Sandbox.Exec(ctx, providers.Command{
+		Script: withPath(`found=$(command -v "` + program[1] + `") && case $found in */*) [ -x "$found" ] ;; esac`),
+		Env:    t.env, Stdout: io.Discard,
+	})
+	return err == nil && exit.Code != 0
 }
 
 // lines is a writer that passes on whole lines, so that two streams do not split each other's secrets in the log.
