@@ -51,7 +51,8 @@ const (
 
 // Failure sorts a response that holds no completion. It serves agents that call a model with a client of their own too.
 func Failure(status int, body string) *Error {
-	says := func(words string) bool { return regexp.MustCompile("(?i)" + words).MatchString(body) }
+	verdict := servicesWords(body)
+	says := func(words string) bool { return regexp.MustCompile("(?i)" + words).MatchString(verdict) }
 	kind := Refused
 	switch {
 	case says(deniedWords):
@@ -68,6 +69,23 @@ func Failure(status int, body string) *Error {
 		kind = Outage
 	}
 	return &Error{Kind: kind, Status: status, Message: gist(body)}
+}
+
+// servicesWords leaves out what the model wrote in a reply that broke off, since its "invalid model" must not end a run.
+func servicesWords(body string) string {
+	if !strings.Contains(body, `"choices"`) {
+		return body
+	}
+	var parsed struct {
+		Error   json.RawMessage
+		Choices []struct{ Error json.RawMessage }
+	}
+	_ = json.Unmarshal([]byte(body), &parsed) // a body that was cut short has no words of the service's
+	words := string(parsed.Error)
+	for _, choice := range parsed.Choices {
+		words += string(choice.Error)
+	}
+	return words
 }
 
 // gist returns the message of an error's body, or else the body, as one short line.

@@ -59,17 +59,20 @@ func TestFailures(t *testing.T) {
 		kind   model.Kind
 		says   string
 	}{
-		"bad key":       {401, `{"error": {"message": "bad key plainword-4821"}}`, model.Denied, "(HTTP 401): bad key [redacted]"},
-		"unknown model": {404, `{"object": "error", "message": "The model m does not exist."}`, model.Denied, "does not exist"},
-		"proxy's model": {400, `{"error": {"message": "Invalid model name passed in"}}`, model.Denied, "Invalid model"},
-		"no credit":     {429, `{"error": {"message": "pay", "code": "insufficient_quota"}}`, model.Denied, "pay"},
-		"overflow":      {400, `{"error": {"message": "x", "code": "context_length_exceeded"}}`, model.Overflow, "context"},
-		"overflow, 500": {500, `{"error": {"message": "Context size has been exceeded."}}`, model.Overflow, "context"},
-		"bad parameter": {400, `{"error": "top_k is not allowed"}`, model.Refused, "top_k"},
-		"moderation":    {403, `{"error": {"message": "flagged by moderation"}}`, model.Refused, "flagged"},
-		"gateway":       {502, "<html>\n" + strings.Repeat("Bad Gateway ", 999), model.Outage, "<html> Bad Gateway"},
-		"error as 200":  {200, `{"error": {"message": "upstream died"}}`, model.Outage, "upstream died"},
-		"no message":    {200, `{"choices": [{}]}`, model.Outage, "choices"},
+		"bad key":        {401, `{"error": {"message": "bad key plainword-4821"}}`, model.Denied, "(HTTP 401): bad key [redacted]"},
+		"unknown model":  {404, `{"object": "error", "message": "The model m does not exist."}`, model.Denied, "does not exist"},
+		"proxy's model":  {400, `{"error": {"message": "Invalid model name passed in"}}`, model.Denied, "Invalid model"},
+		"no credit":      {429, `{"error": {"message": "pay", "code": "insufficient_quota"}}`, model.Denied, "pay"},
+		"overflow":       {400, `{"error": {"message": "x", "code": "context_length_exceeded"}}`, model.Overflow, "context"},
+		"overflow, 500":  {500, `{"error": {"message": "Context size has been exceeded."}}`, model.Overflow, "context"},
+		"bad parameter":  {400, `{"error": "top_k is not allowed"}`, model.Refused, "top_k"},
+		"moderation":     {403, `{"error": {"message": "flagged by moderation"}}`, model.Refused, "flagged"},
+		"gateway":        {502, "<html>\n" + strings.Repeat("Bad Gateway ", 999), model.Outage, "<html> Bad Gateway"},
+		"error as 200":   {200, `{"error": {"message": "upstream died"}}`, model.Outage, "upstream died"},
+		"broken off":     {200, `{"choices": [{"finish_reason": "error", "message": {"content": "an invalid model"}}]}`, model.Outage, "choices"},
+		"cut short":      {200, `{"choices": [{"message": {"content": "the context window`, model.Outage, "choices"},
+		"choice's error": {200, `{"choices": [{"error": {"message": "prompt is too long"}}]}`, model.Overflow, "too long"},
+		"no message":     {200, `{"choices": [{}]}`, model.Outage, "choices"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, server := start(t, params{"max_retries": 2},
