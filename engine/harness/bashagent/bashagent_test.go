@@ -128,6 +128,17 @@ func TestTimeoutKeepsTheWorkSoFar(t *testing.T) {
 	assert.Contains(t, harnesstest.File(job, "trajectory.json"), "touch began")
 }
 
+func TestAServiceThatNeverRepliesIsAFault(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	server := fakemodel.Start(t, func(fakemodel.Request) fakemodel.Reply {
+		cancel()
+		return fakemodel.Reply{Hang: true}
+	})
+	agent := harnesstest.Open(t, bashagent.Harness, harnesstest.Setup(t, server.URL, nil))
+	_, err := agent.Run(ctx, harnesstest.Job(t, hostprocess.Driver, plan.Plan{}, "do it"))
+	assert.False(t, harnesstest.Fault(t, err, plan.FaultModel).Transient)
+}
+
 func TestALostSandboxEndsTheModelCalls(t *testing.T) {
 	agent, job, server := start(t, nil, reply{Command: "true"})
 	require.NoError(t, job.Sandbox.Close(context.Background()))

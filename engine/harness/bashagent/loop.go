@@ -69,6 +69,8 @@ func (a agent) Run(ctx context.Context, job harness.Job) (harness.Outcome, error
 	if failure, ok := errors.AsType[*model.Error](err); ok {
 		fmt.Fprintln(log, failure)
 		stop, err = endpoint.End(failure)
+	} else if ctx.Err() != nil && t.steps == 0 {
+		err = endpoint.ErrSilent
 	} else if ctx.Err() != nil {
 		err = nil
 	}

@@ -77,6 +77,8 @@ func TestAgent(t *testing.T) {
 		"what cannot pass is no retry": testRefusals,
 		"timeout":                      testTimeout,
 		"timeout in an outage":         testTimeoutInAnOutage,
+		"no reply at all":              testSilence,
+		"an empty reply is retried":    testEmptyReply,
 		"lost sandbox":                 testLostSandbox,
 		"what a recipe may set":        testCheck,
 		"16 at once":                   testSixteenAtOnce,
@@ -188,6 +190,22 @@ func testTimeoutInAnOutage(t *testing.T, r *rig) {
 	})
 	_, err := harnesstest.Run(ctx, r.agent, job)
 	assert.True(t, harnesstest.Fault(t, err, plan.FaultModel).Transient)
+}
+
+func testSilence(t *testing.T, r *rig) {
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err := harnesstest.Run(ctx, r.agent, r.job(t, nil, func(fakemodel.Request) reply {
+		cancel()
+		return reply{Hang: true}
+	}))
+	assert.False(t, harnesstest.Fault(t, err, plan.FaultModel).Transient)
+}
+
+func testEmptyReply(t *testing.T, r *rig) {
+	empty := reply{Body: `{"id": "x", "object": "chat.completion", "choices": []}`}
+	outcome, err := harnesstest.Run(t.Context(), r.agent, r.job(t, nil, fakemodel.Sequence(empty, reply{Command: submit})))
+	require.NoError(t, err)
+	assert.Equal(t, "completed", outcome.StopReason)
 }
 
 func testLostSandbox(t *testing.T, r *rig) {

@@ -61,6 +61,7 @@ func (b *Bridge) Run(ctx context.Context, attempt Attempt) (Result, error) {
 	var (
 		fault    error        // why galley cut the attempt short
 		failure  *model.Error // how the last model call failed
+		asked    bool         // whether any call has begun
 		answered bool         // whether any call has succeeded
 		stuck    <-chan time.Time
 	)
@@ -83,7 +84,12 @@ func (b *Bridge) Run(ctx context.Context, attempt Attempt) (Result, error) {
 			switch {
 			case e.Op == "done":
 				fmt.Fprint(attempt.Log, e.Error)
+				if fault == nil && failure == nil && asked && !answered && ctx.Err() != nil {
+					fault = endpoint.ErrSilent
+				}
 				return b.finish(e, fault, failure)
+			case e.Op == "ask":
+				asked = true
 			case stuck != nil:
 			case e.Op == "exec":
 				if out, err := attempt.Exec(ctx, e.Command); err == nil {

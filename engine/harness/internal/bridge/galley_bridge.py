@@ -1,7 +1,7 @@
 """Serves many attempts of one upstream agent to galley, in JSON lines over stdin and stdout.
 
     galley -> here   start {model, job}, result {call, ...}, cancel
-    here -> galley   ready {version}, exec {call, script, ...}, model {failure}, done {stop, files, error}
+    here -> galley   ready {version}, exec {call, script, ...}, ask, model {failure}, done {stop, files, error}
 
 Every message but `ready` has the `id` of its attempt. The agent's own module, the driver, has `run(attempt)`.
 """
@@ -76,7 +76,7 @@ def watch_model_calls(loop: asyncio.AbstractEventLoop) -> None:
         attempt = current.get()
         if attempt.over:
             raise Cancelled
-        failure = None
+        loop.call_soon_threadsafe(attempt.send, "ask")
         try:
             yield attempt.model["arguments"]
         except Exception as error:
@@ -86,13 +86,18 @@ def watch_model_calls(loop: asyncio.AbstractEventLoop) -> None:
             raise
         loop.call_soon_threadsafe(attempt.send, "model")
 
+    def checked(response: Any) -> Any:
+        if not response.choices:  # a gateway's failure under status 200, on which an agent would crash
+            raise litellm.InternalServerError("the reply holds no completion", llm_provider="", model=response.model)
+        return response
+
     def watched_completion(**arguments: Any) -> Any:
         with watched() as ours:
-            return completion(**arguments | ours)
+            return checked(completion(**arguments | ours))
 
     async def watched_acompletion(**arguments: Any) -> Any:
         with watched() as ours:
-            return await acompletion(**arguments | ours)
+            return checked(await acompletion(**arguments | ours))
 
     litellm.completion, litellm.acompletion = watched_completion, watched_acompletion
 

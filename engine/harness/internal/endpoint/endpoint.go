@@ -36,6 +36,10 @@ func Resolve(s harness.Setup, vendor string) (model.Config, model.Settings, erro
 	return config, settings, err
 }
 
+// ErrSilent is the fault of a turn whose time ran out before the model's first reply, so that there is nothing to grade.
+// It is not transient, since the model may have spent that time thinking.
+var ErrSilent = plan.Faultf(plan.FaultModel, "the model's service sent no reply at all within timeouts.agent_s")
+
 // End says what a failed call means for the agent's turn. A full context is the agent's own doing, and only a stop
 // reason. Any other failure is a fault.
 func End(failure *model.Error) (stopReason string, fault error) {
