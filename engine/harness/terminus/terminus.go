@@ -169,6 +169,7 @@ func (a agent) drive(ctx context.Context, job harness.Job, log io.Writer, instal
 }
 
 func exec(ctx context.Context, job harness.Job, c bridge.Command) (bridge.Output, error) {
+	c.Script = strings.ReplaceAll(c.Script, "\x00", "") // a model may type one, and the agent dies if its keys are refused
 	stdout, stderr := shell.NewOutput(maxOutput), shell.NewOutput(64<<10)
 	cmd := providers.Command{Script: c.Script, Dir: c.Dir, User: c.User, Env: c.Env, Stdout: stdout, Stderr: stderr}
 	if c.User == "root" {

@@ -33,7 +33,7 @@ func types(keys string, complete bool) reply {
 
 // scripts are chosen by the task's prompt, so that the tests can share an agent, which is slow to load.
 var scripts = map[string]fakemodel.Script{
-	"job-solve":   fakemodel.Turns(types("sleep 300 & echo $! > pid; touch done", false), types("", true)),
+	"job-solve":   fakemodel.Turns(types("sleep 300 & echo $! > pid; touch done", false), types("\x00", true)),
 	"job-dither":  fakemodel.Turns(types("", true), reply{Text: "no JSON"}, types("", false)),
 	"job-exit":    fakemodel.Turns(types("exit", false)),
 	"job-slow":    fakemodel.Turns(types("", false), types("touch late", false), reply{Hang: true}),
