@@ -50,6 +50,7 @@ func TestCommandsSeeNeitherTheUsersSecretsNorTheirHome(t *testing.T) {
 }
 
 func TestCloseLeavesNoProcessAndNoFile(t *testing.T) {
+	testenv.Programs(t, "ps")
 	_, sb := start(t)
 	pid, err := strconv.Atoi(sh(t, sb, "mkdir -p a/b; chmod 0 a/b a; sleep 600 & echo $!"))
 	require.NoError(t, err)

@@ -4,6 +4,7 @@ package testenv
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -60,14 +61,28 @@ func Data(t testing.TB, path ...string) string {
 func Need(t testing.TB, variable, what string) string {
 	t.Helper()
 	value := os.Getenv(variable)
-	switch {
-	case value != "":
-	case os.Getenv("GALLEY_TEST_ALL") != "":
-		t.Fatalf("needs %s, but %s is not set", what, variable)
-	default:
-		t.Skipf("needs %s: set %s", what, variable)
+	if value == "" {
+		lack(t, "needs "+what+": set "+variable)
 	}
 	return value
+}
+
+// Programs skips a test unless each of the programs is on the PATH.
+func Programs(t testing.TB, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		if _, err := exec.LookPath(name); err != nil {
+			lack(t, "needs "+name+" on the PATH")
+		}
+	}
+}
+
+func lack(t testing.TB, message string) {
+	t.Helper()
+	if os.Getenv("GALLEY_TEST_ALL") != "" {
+		t.Fatal(message)
+	}
+	t.Skip(message)
 }
 
 // Write makes a temporary folder that holds files, keyed by their paths inside it.

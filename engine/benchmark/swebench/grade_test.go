@@ -94,6 +94,7 @@ func TestRealRowsOnTheirImages(t *testing.T) {
 
 // upstream makes the task's repository on the host, with its future. It returns the row and parameters that clone it.
 func upstream(t *testing.T) (row, plan.Params) {
+	testenv.Programs(t, "git")
 	root := testenv.Write(t, map[string]string{"acme/calc/.keep": ""})
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", "exec 3>&1 >&2; git() { command git -c commit.gpgsign=false \"$@\"; }"+
 		repoScript+strings.ReplaceAll(future, "HEAD^{tree}", "'HEAD^{tree}'")+"git rev-parse HEAD >&3")
@@ -126,9 +127,7 @@ func TestCloneOnDocker(t *testing.T) {
 }
 
 func TestHostProcessKeepsToItsOwnFolder(t *testing.T) {
-	if _, err := exec.LookPath("python3"); err != nil {
-		testenv.Need(t, "GALLEY_TEST_PYTHON", "python3")
-	}
+	testenv.Programs(t, "python3")
 	t.Setenv("GALLEY_CACHE_DIR", filepath.Join(t.TempDir(), "my cache"))
 	r, params := upstream(t)
 	// The package's wheel is made here, so that pip needs no index. Each step goes on only if it stays in the sandbox.

@@ -214,6 +214,7 @@ func TestFetchesFromTheHubOnce(t *testing.T) {
 }
 
 func TestRepositoryThatCannotBeFetchedIsTriedOnce(t *testing.T) {
+	testenv.Programs(t, "git")
 	gone := filepath.Join(t.TempDir(), "gone")
 	for _, c := range []struct {
 		benchmark.Benchmark

@@ -93,6 +93,7 @@ func TestProImageThatCannotGradeIsAnError(t *testing.T) {
 }
 
 func TestProScriptsComeFromGitOrAFolder(t *testing.T) {
+	testenv.Programs(t, "git")
 	repo := testenv.Write(t, proFiles())
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", "git init && git add . && git -c user.name=t -c user.email=t@example.com commit -m x")
 	cmd.Dir, cmd.Env = repo, []string{"PATH=" + os.Getenv("PATH")}

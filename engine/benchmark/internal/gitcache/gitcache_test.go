@@ -20,6 +20,7 @@ import (
 
 // newRepo returns a repository whose file holds "1\n" at the tag v1 and "2\n" at its head, and those two commits.
 func newRepo(t *testing.T) (dir string, commits []string) {
+	testenv.Programs(t, "git")
 	config := testenv.Write(t, map[string]string{
 		"config": "[user]\nname = test\nemail = test@example.com\n[core]\nautocrlf = true",
 	})
