@@ -182,7 +182,7 @@ func TestSecretsReachTheSandboxAndNothingElse(t *testing.T) {
 	opts := onHost(t, tasks{
 		"env": {
 			Settings: `environment.env.FROM_HOST = "${HOST_TOKEN}"`,
-			Solve:    `env; env >"$GALLEY_LOGS_DIR/artifacts/env"`,
+			Solve:    `env; env >"$GALLEY_LOGS_DIR/artifacts/env-$FROM_HOST"`,
 			Test:     `[ "${MY_TOKEN#plainword}${FROM_HOST#plainword}" = '-"4821"-from-host' ]`,
 		},
 		"error": {Test: `echo "$MY_TOKEN"; exit`},
@@ -215,7 +215,7 @@ func TestSecretsReachTheSandboxAndNothingElse(t *testing.T) {
 	assert.Contains(t, agentLog(t, attemptOf(t, summary, "env")), "MY_TOKEN=[redacted]\n")
 	require.NoError(t, filepath.WalkDir(opts.ResultsDir, func(path string, _ fs.DirEntry, err error) error {
 		data, _ := os.ReadFile(path)
-		assert.NotContains(t, string(data), "plainword", path)
+		assert.NotContains(t, path+string(data), "plainword", path)
 		return err
 	}))
 }

@@ -59,7 +59,7 @@ func Failure(status int, body string) *Error {
 		kind = Denied
 	case status == http.StatusTooManyRequests:
 		kind = Outage
-	case says(overflowWords):
+	case says(overflowWords), status == http.StatusRequestEntityTooLarge:
 		kind = Overflow
 	case says(filteredWords):
 	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden,

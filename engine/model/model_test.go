@@ -64,6 +64,7 @@ func TestFailures(t *testing.T) {
 		"proxy's model":  {400, `{"error": {"message": "Invalid model name passed in"}}`, model.Denied, "Invalid model"},
 		"no credit":      {429, `{"error": {"message": "pay", "code": "insufficient_quota"}}`, model.Denied, "pay"},
 		"overflow":       {400, `{"error": {"message": "x", "code": "context_length_exceeded"}}`, model.Overflow, "context"},
+		"too large":      {413, `request too large`, model.Overflow, "too large"},
 		"overflow, 500":  {500, `{"error": {"message": "Context size has been exceeded."}}`, model.Overflow, "context"},
 		"bad parameter":  {400, `{"error": "top_k is not allowed"}`, model.Refused, "top_k"},
 		"moderation":     {403, `{"error": {"message": "flagged by moderation"}}`, model.Refused, "flagged"},

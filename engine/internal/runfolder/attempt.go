@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/galley/galley/engine/results"
@@ -39,6 +40,9 @@ func (a *Attempt) Path(name string) string { return filepath.Join(a.dir, name) }
 
 // Write stores all of r, or nothing.
 func (a *Attempt) Write(name string, r io.Reader) error {
+	if dir, inside, ok := strings.Cut(name, "/"); ok { // a sandbox chose the rest
+		name = dir + "/" + a.folder.secrets.String(inside)
+	}
 	if !filepath.IsLocal(name) || filepath.Clean(name) == results.ResultFile || filepath.Clean(name) == turnFile {
 		return fmt.Errorf("cannot store a file named %q", name)
 	}
