@@ -109,6 +109,20 @@ func TestTheUsersResourcesAreRefusedWhereATasksDrawAWarning(t *testing.T) {
 	assert.ErrorContains(t, err, "cannot take your resources")
 }
 
+func TestARefusalNamesTheRecipeThatCausedIt(t *testing.T) {
+	t.Parallel()
+	for set, field := range map[string]string{
+		`provider_params = {"runtim": "runsc"}`: "provider_params.runtim", `snapshot = "base"`: "snapshot",
+		`harness_params = {"steps": 1}`: "harness_params.steps", `network = {"mode": "allowlist"}`: "network.mode",
+	} {
+		_, err := engine.Plan(t.Context(), engine.Options{
+			Benchmark: "demo", Harness: "nop", Provider: "docker", RecipeDirs: []string{recipeDir(t, "mine", set)},
+		})
+		require.Error(t, err)
+		assert.Regexp(t, field+` was set by recipe mine \(.*__init__.star:1\)`, err.Error())
+	}
+}
+
 func TestTheMultiplierScalesEveryTimeoutThatIsSet(t *testing.T) {
 	t.Parallel()
 	opts := onHost(t, tasks{"a": {Settings: "verifier.timeout_sec = 30"}})

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/recipe"
@@ -25,12 +26,12 @@ func (s *session) preflight(t *task, recipes *recipe.Registry, refused *problems
 		found := s.provider.Check(providers.Spec{Plan: sandbox, TaskDir: t.Dir, UsersResources: s.EnvParams["resources"] != nil})
 		s.warnings.addEach(t.ID, found.Warnings)
 		for _, message := range found.Refusals {
-			errs = append(errs, errors.New(message))
+			errs = append(errs, t.blame(errors.New(message)))
 		}
 	}
 	if s.harness.CheckParams != nil {
 		if err := s.harness.CheckParams(p.HarnessParams); err != nil {
-			errs = append(errs, fmt.Errorf("harness_params for %s: %w", s.harness.ID, err))
+			errs = append(errs, t.blame(fmt.Errorf("harness_params for %s: %w", s.harness.ID, err)))
 		}
 	}
 	if t.Task != nil {
@@ -40,6 +41,20 @@ func (s *session) preflight(t *task, recipes *recipe.Registry, refused *problems
 		refused.add(t.ID, err)
 	}
 	return errors.Join(errs...) == nil
+}
+
+// blame adds to a refusal the line of the user's own recipe that last wrote a field which the refusal names.
+func (t *task) blame(refusal error) error {
+	words := strings.FieldsFunc(strings.ToLower(refusal.Error()), func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+	for _, w := range slices.Backward(t.draft.Writes()) {
+		outside := slices.ContainsFunc(t.steps, func(s recipe.Step) bool { return s.Recipe == w.Recipe && !s.Builtin })
+		if outside && !w.Overruled && w.Value != nil && slices.Contains(words, strings.ToLower(w.Field[len(w.Field)-1])) {
+			return fmt.Errorf("%w; %s was set by %s", refusal, w.Field, w.Origin)
+		}
+	}
+	return refusal
 }
 
 func (s *session) checkSource(p plan.Plan, recipes *recipe.Registry) error {
