@@ -28,7 +28,7 @@ func cloudProject(t *testing.T) (*fakecloud.Cloud, func(ctx context.Context) *ex
 	dir, env := testenv.Write(t, map[string]string{".agentkit/sandbox.yaml": string(config)}), os.Environ()
 	cloud := fakecloud.Start(func(name, value string) { env = append(env, name+"="+value) })
 	t.Cleanup(cloud.Close)
-	cloud.Tools["tool-123"] = fakecloud.Object{"Status": "Ready"}
+	cloud.Do(func() { cloud.Tools["tool-123"] = fakecloud.Object{"Status": "Ready"} })
 	return cloud, func(ctx context.Context) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, "galley", "env", "create", "--tool-id", "tool-123")
 		cmd.Dir, cmd.Env = dir, env
@@ -57,8 +57,7 @@ func TestEnvCreateKilledAtAnyStep(t *testing.T) {
 				cloud, create := cloudProject(t)
 				ctx, kill := context.WithCancel(t.Context())
 				dead := make(chan struct{})
-				cloud.Forgetful = true
-				cloud.Intercept = func(_ http.ResponseWriter, _ fakecloud.Call, apply func() func()) {
+				intercept := func(_ http.ResponseWriter, _ fakecloud.Call, apply func() func()) {
 					if len(cloud.Calls) != step+1 {
 						apply()()
 						return
@@ -69,6 +68,7 @@ func TestEnvCreateKilledAtAnyStep(t *testing.T) {
 					kill()
 					<-dead
 				}
+				cloud.Do(func() { cloud.Forgetful, cloud.Intercept = true, intercept })
 				err := create(ctx).Run()
 				close(dead)
 				require.EqualError(t, err, "signal: killed")

@@ -55,12 +55,13 @@ func Serve(t testing.TB, service *cloudtest.Service) *Server {
 	} {
 		mux.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, h) })
 	}
-	server := httptest.NewServer(mux)
+	server := httptest.NewUnstartedServer(mux)
+	s.url = "http://" + server.Listener.Addr().String() // before any handler can read it
+	server.Start()
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	s.url = server.URL
 	return s
 }
 
