@@ -81,11 +81,12 @@ func servicesWords(body string) string {
 		Choices []struct{ Error json.RawMessage }
 	}
 	_ = json.Unmarshal([]byte(body), &parsed) // a body that was cut short has no words of the service's
-	words := string(parsed.Error)
+	var words strings.Builder
+	words.WriteString(string(parsed.Error))
 	for _, choice := range parsed.Choices {
-		words += string(choice.Error)
+		words.WriteString(string(choice.Error))
 	}
-	return words
+	return words.String()
 }
 
 // gist returns the message of an error's body, or else the body, as one short line.
