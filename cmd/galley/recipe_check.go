@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/galley/galley/cmd/galley/internal/planview"
 	"github.com/galley/galley/engine/recipetest"
 	"github.com/galley/galley/engine/results/report"
 )
@@ -60,8 +59,8 @@ func printFindings(stdout, stderr io.Writer, found recipetest.Findings) {
 		printPlain(stderr, "%s\n", problem)
 	}
 	if len(found.Problems) > 0 {
-		printPlain(stdout, "FAIL  %s  %s\n", found.Dir, planview.Count(len(found.Problems), "problem"))
+		printPlain(stdout, "FAIL  %s  %s\n", found.Dir, report.Count(len(found.Problems), "problem"))
 	} else {
-		printPlain(stdout, "ok    %s  %s\n", found.Dir, planview.Count(found.Recipes, "recipe"))
+		printPlain(stdout, "ok    %s  %s\n", found.Dir, report.Count(found.Recipes, "recipe"))
 	}
 }

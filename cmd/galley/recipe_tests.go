@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/galley/galley/cmd/galley/internal/planview"
 	"github.com/galley/galley/engine/recipetest"
 	"github.com/galley/galley/engine/results/report"
 )
@@ -104,7 +103,7 @@ func (o *recipeTestOptions) print(w io.Writer, r recipetest.Report) {
 			printPlain(w, "%s:%d: never reached\n", file.File, line)
 		}
 	}
-	summary := fmt.Sprintf("ok    %s  %s", r.Dir, planview.Count(len(r.Results), "test"))
+	summary := fmt.Sprintf("ok    %s  %s", r.Dir, report.Count(len(r.Results), "test"))
 	if r.Failed() > 0 {
 		summary = fmt.Sprintf("FAIL  %s  %d of %d failed", r.Dir, r.Failed(), len(r.Results))
 	}

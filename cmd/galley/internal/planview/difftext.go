@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/results/report"
 )
 
 // linesPerField keeps the text short enough for a code review, whatever the benchmark's size.
@@ -29,7 +30,7 @@ func (d Diff) WriteText(w io.Writer) {
 	if len(d.Changes)+len(d.Unused) > 0 {
 		fmt.Fprintln(w)
 	}
-	fmt.Fprintf(w, "%d of %s changed against the built-in recipes alone.\n", d.Changed, Count(d.Total, "plan"))
+	fmt.Fprintf(w, "%d of %s changed against the built-in recipes alone.\n", d.Changed, report.Count(d.Total, "plan"))
 }
 
 func writeField(w io.Writer, changes []*Change) {
@@ -62,7 +63,7 @@ func writeField(w io.Writer, changes []*Change) {
 		}
 		_, example := rare[0].describe()
 		fmt.Fprintf(w, "~ %s: %s changes in %s  # %s\n    for %s, it %s\n", tasksOf(rare), rare[0].Field,
-			Count(len(rare), ways), strings.Join(slices.Compact(recipes), ", "), rare[0].Tasks[0], example)
+			report.Count(len(rare), ways), strings.Join(slices.Compact(recipes), ", "), rare[0].Tasks[0], example)
 	}
 }
 
@@ -74,7 +75,7 @@ func tasksOf(changes []*Change) string {
 	if n == 1 {
 		return "task " + changes[0].Tasks[0]
 	}
-	return Count(n, "task")
+	return report.Count(n, "task")
 }
 
 func (c *Change) describe() (sign rune, what string) {
@@ -94,12 +95,4 @@ func (c *Change) describe() (sign rune, what string) {
 		return '-', "is unset, and was " + before
 	}
 	return '~', fmt.Sprintf("goes from %s to %s", before, after)
-}
-
-// Count gives "1 task" or "2 tasks".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
