@@ -154,7 +154,7 @@ func (d *Draft) set(by Origin, path Path, v any) error {
 		return unknownField(path)
 	}
 	isEnv := f.key == "env" && len(inside) > 0
-	if isEnv && (len(inside) > 1 || !envName.MatchString(inside[0])) {
+	if isEnv && (len(inside) > 1 || !IsVariableName(inside[0])) {
 		return fmt.Errorf("env: %.80q is not a variable name", strings.Join(inside, "."))
 	}
 	isGroup := f.fields != nil || f.isMap && len(inside) == 0

@@ -194,6 +194,9 @@ func size(v any) (any, error) {
 
 var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
+// IsVariableName reports whether a shell can export a variable of this name.
+func IsVariableName(name string) bool { return envName.MatchString(name) }
+
 // envValue refuses a number, which would lose its spelling: 3.10, 1.0, 010.
 func envValue(v any) (any, error) {
 	s, ok := v.(string)

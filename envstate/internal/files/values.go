@@ -124,10 +124,10 @@ func (r *reader) size(section string) backend.Size {
 }
 
 func (r *reader) variables(path string) map[string]string {
-	variables, valid := map[string]string{}, regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	variables := map[string]string{}
 	section := entries(r.node(path, yaml.MappingNode))
 	for _, name := range slices.Sorted(maps.Keys(section)) {
-		if !valid.MatchString(name) {
+		if !plan.IsVariableName(name) {
 			r.add(path, fmt.Errorf("%s:%d: %s has a key that cannot name a variable", r.doc.path, section[name].Line, path))
 			continue
 		}

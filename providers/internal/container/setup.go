@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed" // for the script
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -56,11 +55,8 @@ func makeDirsFunction(spec providers.Spec) string {
 	return "make_dirs() (PATH=$PATH:/usr/bin:/bin; " + strings.Join(steps, " && ") + ")\n"
 }
 
-var (
-	exportable = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	// shellsOwn are the variables that say nothing of the image.
-	shellsOwn = []string{"_", "PWD", "OLDPWD", "SHLVL", "PS1", "PROMPT_COMMAND", "SHELLOPTS", "BASHOPTS"}
-)
+// shellsOwn are the variables that say nothing of the image.
+var shellsOwn = []string{"_", "PWD", "OLDPWD", "SHLVL", "PS1", "PROMPT_COMMAND", "SHELLOPTS", "BASHOPTS"}
 
 // readFacts returns the variables that .bashrc changed, and the sessions.
 func readFacts(records []string) (profile map[string]string, sessions string) {
@@ -69,7 +65,7 @@ func readFacts(records []string) (profile map[string]string, sessions string) {
 		if session, ok := strings.CutPrefix(record, "s"); ok {
 			sessions += " " + session
 		} else if entry, ok := strings.CutPrefix(record, "+"); ok && !slices.Contains(records, "-"+entry) {
-			if name, value, _ := strings.Cut(entry, "="); exportable.MatchString(name) && !slices.Contains(shellsOwn, name) {
+			if name, value, _ := strings.Cut(entry, "="); plan.IsVariableName(name) && !slices.Contains(shellsOwn, name) {
 				profile[name] = value
 			}
 		}

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
 )
 
@@ -33,8 +33,6 @@ func line(before, script string) string {
 	return before + "galley_script=" + quoted + "\n"
 }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
 // input returns a line for the wrapper's shell, a line for the command's, then the command's own input.
 func (s *Shell) input(cmd providers.Command, tag string) (io.Reader, error) {
 	var profile map[string]string
@@ -43,7 +41,7 @@ func (s *Shell) input(cmd providers.Command, tag string) (io.Reader, error) {
 	}
 	env := Environ(s.Root, profile, s.Env, cmd.Env, map[string]string{Marker: tag})
 	for _, entry := range env {
-		if name, _, _ := strings.Cut(entry, "="); !variableName.MatchString(name) {
+		if name, _, _ := strings.Cut(entry, "="); !plan.IsVariableName(name) {
 			return nil, fmt.Errorf("%q is not a variable name", name)
 		}
 	}
