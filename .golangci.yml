@@ -24,7 +24,7 @@ linters:
     depguard:
       rules:
         plain-data:
-          files: ["**/engine/plan/**", "**/engine/model/**", "**/recipes/recipes.go", "!$test"]
+          files: ["**/engine/plan/**", "**/engine/internal/model/**", "**/recipes/recipes.go", "!$test"]
           deny:
             - pkg: github.com/galley/galley
               desc: this package imports nothing of ours
@@ -38,14 +38,14 @@ linters:
             - pkg: github.com/galley/galley/engine
               desc: of the engine, only engine/plan may be imported here
         benchmarks:
-          files: ["**/engine/benchmark/**", "!$test"]
+          files: ["**/engine/internal/benchmark/**", "!$test"]
           deny:
-            - pkg: github.com/galley/galley/engine/harness
+            - pkg: github.com/galley/galley/engine/internal/harness
               desc: the engine carries data between benchmarks and harnesses
         harnesses:
-          files: ["**/engine/harness/**", "!$test"]
+          files: ["**/engine/internal/harness/**", "!$test"]
           deny:
-            - pkg: github.com/galley/galley/engine/benchmark
+            - pkg: github.com/galley/galley/engine/internal/benchmark
               desc: the engine carries data between benchmarks and harnesses
         no-drivers:
           files: ["**/engine/**", "!$test"]

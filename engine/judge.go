@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/galley/galley/engine/benchmark"
+	"github.com/galley/galley/engine/internal/benchmark"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
 )

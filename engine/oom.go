@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/galley/galley/engine/benchmark"
+	"github.com/galley/galley/engine/internal/benchmark"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
 	"github.com/galley/galley/providers"

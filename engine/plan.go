@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/galley/galley/engine/benchmark"
+	"github.com/galley/galley/engine/internal/benchmark"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/recipe"
 	"github.com/galley/galley/providers"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/galley/galley/engine/benchmark"
-	"github.com/galley/galley/engine/harness"
+	"github.com/galley/galley/engine/internal/benchmark"
+	"github.com/galley/galley/engine/internal/harness"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
 	"github.com/galley/galley/providers"

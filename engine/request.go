@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/galley/galley/engine/benchmark"
-	"github.com/galley/galley/engine/harness"
+	"github.com/galley/galley/engine/internal/benchmark"
+	"github.com/galley/galley/engine/internal/harness"
 	"github.com/galley/galley/engine/internal/redact"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/galley/galley/engine/harness"
+	"github.com/galley/galley/engine/internal/harness"
 	"github.com/galley/galley/engine/internal/runfolder"
 	"github.com/galley/galley/engine/results"
 )

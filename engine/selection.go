@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/galley/galley/engine/benchmark"
+	"github.com/galley/galley/engine/internal/benchmark"
 	"github.com/galley/galley/engine/plan"
 )
 

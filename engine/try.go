@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/galley/galley/engine/benchmark"
-	"github.com/galley/galley/engine/harness"
+	"github.com/galley/galley/engine/internal/benchmark"
+	"github.com/galley/galley/engine/internal/harness"
 	"github.com/galley/galley/engine/internal/sandboxio"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"

@@ -1,0 +1,241 @@
+package harbor
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/galley/galley/engine/internal/benchmark/internal/taskfile"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
+)
+
+// readSettings fills the task from its task.toml or task.md, and from which build files it has.
+func (t *task) readSettings() (warnings []string, err error) {
+	var top *taskfile.Table
+	if t.layout.settings == tomlFile {
+		top, err = t.folder.TOML(tomlFile)
+	} else {
+		top, t.body, err = t.folder.Markdown(markdownFile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	top.Ignore("schema_version", "version", "source", "multi_step_reward_strategy")
+	t.refuse(top, "steps", "several steps")
+	about := top.Table("task")
+	about.Ignore("version", "description", "authors", "keywords")
+	t.name = about.String("name")
+	t.facts.Metadata = top.Table("metadata").Values()
+	t.artifacts = t.readArtifacts(top)
+	solution := top.Table(top.Either("solution", "oracle"))
+	solution.Ignore("timeout_sec")
+	t.solutionEnv = readEnv(solution)
+
+	var draft plan.Draft
+	if t.layout.settings == markdownFile {
+		top.Ignore("name", "benchflow", "reward")
+		top.Set(&draft, "image", "image")
+		t.refuse(top, "scenes", "several scenes")
+		t.refuse(top, "user", "a simulated user")
+	}
+	t.environment = t.readEnvironment(top.Table(top.Either("environment", "sandbox")), draft)
+	t.readPhases(top.Table("agent"), top.Table("verifier"))
+	if err := top.Err(); err != nil {
+		return nil, err
+	}
+	return top.Warnings(), t.readBuildFiles()
+}
+
+// refuse notes a feature that galley lacks, if the key holds anything.
+func (t *task) refuse(table *taskfile.Table, key, feature string) {
+	if list, isList := table.Get(key).([]any); table.Get(key) != nil && (!isList || len(list) > 0) {
+		t.lacks(table.Place(key), feature)
+	}
+}
+
+// readPhases reads [agent] and [verifier], and with the environment makes the task's facts of them.
+func (t *task) readPhases(agentTable, verifierTable *taskfile.Table) {
+	mode := verifierTable.OneOf("environment_mode", "shared", "separate")
+	t.separate, t.verifierEnvironment = mode == "separate", t.environment
+	if key := verifierTable.Either("environment", "sandbox"); verifierTable.Get(key) != nil {
+		if mode == "shared" {
+			verifierTable.Failf("environment_mode", `"shared" leaves no use for [verifier.environment]: remove one`)
+		}
+		t.separate, t.verifierEnvironment = true, t.readEnvironment(verifierTable.Table(key), plan.Draft{})
+		own := t.verifierEnvironment.draft.Plan()
+		t.facts.Environment.VerifierImage, t.facts.Verifier.Resources = own.Image, own.Resources
+		t.verifierDir, t.verifierEnv = own.Workdir, own.Env
+	}
+	agent := readPhase(agentTable, t.environment.draft, "agent_s")
+	verifier := readPhase(verifierTable, t.verifierEnvironment.draft, "verifier_s")
+	t.verifierEnv = merged(t.verifierEnv, readEnv(verifierTable))
+	for _, hook := range verifierTable.Tables("collect", "") {
+		t.refuseService(hook)
+		var draft plan.Draft
+		hook.Set(&draft, "user", "user")
+		t.hooks = append(t.hooks, check{
+			command: hook.Required("command"), user: draft.Plan().User, timeout: seconds(hook, "timeout_sec", 60),
+		})
+	}
+	t.refuseService(verifierTable)
+
+	f := &t.facts
+	f.Environment.DockerImage, f.Environment.Resources = agent.Image, agent.Resources
+	f.Workdir, f.User, f.Network, f.Env, f.Timeouts = agent.Workdir, agent.User, agent.Network, agent.Env, agent.Timeouts
+	f.Timeouts.Verifier, f.Verifier.User = verifier.Timeouts.Verifier, verifier.User
+	if agent.User != "" {
+		// An unset user would follow the agent's. Harbor takes the image's, which a plan has no name for.
+		f.Verifier.User = cmp.Or(verifier.User, providers.Root)
+	}
+	if a, v := withMode(agent.Network), withMode(verifier.Network); !reflect.DeepEqual(a, v) {
+		f.Verifier.Network = v
+	}
+}
+
+func withMode(n plan.Network) plan.Network {
+	n.Mode = cmp.Or(n.Mode, plan.Public)
+	return n
+}
+
+// readPhase returns the environment's plan with a phase's own settings laid over it.
+func readPhase(table *taskfile.Table, draft plan.Draft, timeout string) plan.Plan {
+	table.Set(&draft, "timeout_sec", "timeouts", timeout)
+	table.Set(&draft, "user", "user")
+	readNetwork(table, &draft)
+	return draft.Plan()
+}
+
+func readNetwork(table *taskfile.Table, draft *plan.Draft) {
+	if table.Get("network_mode") == nil && table.Get("allowed_hosts") == nil {
+		return // a fault in what it inherits has been reported where it was written
+	}
+	table.Set(draft, "network_mode", "network", "mode")
+	table.Set(draft, "allowed_hosts", "network", "allowed_hosts")
+	if network := draft.Plan().Network; len(network.AllowedHosts) > 0 && network.Mode != plan.Allowlist {
+		table.Failf("allowed_hosts", `needs network_mode = "allowlist"`)
+	}
+}
+
+// environment is an [environment] table.
+type environment struct {
+	// draft holds all that is part of a plan.
+	draft     plan.Draft
+	health    *healthcheck
+	skillsDir string
+}
+
+func (t *task) readEnvironment(table *taskfile.Table, draft plan.Draft) environment {
+	table.Set(&draft, "docker_image", "image")
+	table.Set(&draft, "build_timeout_sec", "timeouts", "setup_s")
+	table.Set(&draft, "workdir", "workdir")
+	table.Set(&draft, "cpus", "resources", "cpu")
+	table.Set(&draft, "gpus", "resources", "gpu")
+	table.Set(&draft, "gpu_types", "resources", "gpu_types")
+	readSize(table, &draft, "memory")
+	readSize(table, &draft, "storage")
+	setEnv(table, &draft)
+	if !table.Bool("allow_internet", true) {
+		draft, _ = draft.SetField(plan.Origin{By: plan.ByTask}, plan.Path{"network", "mode"}, plan.NoNetwork)
+	}
+	readNetwork(table, &draft)
+
+	switch system := strings.ToLower(table.String("os")); system {
+	case "", "linux":
+	case "windows":
+		t.refuse(table, "os", "Windows")
+	default:
+		table.Failf("os", "%w", plan.Unknown("value", system, []string{"linux", "windows"}))
+	}
+	t.refuse(table, "tpu", "a TPU")
+	t.refuse(table, "mcp_servers", "MCP servers")
+
+	e := environment{draft: draft, skillsDir: table.String("skills_dir")}
+	if health := table.Table("healthcheck"); table.Get("healthcheck") != nil {
+		e.health = &healthcheck{
+			check:         check{command: health.Required("command"), timeout: seconds(health, "timeout_sec", 30)},
+			interval:      seconds(health, "interval_sec", 5),
+			startPeriod:   seconds(health, "start_period_sec", 0),
+			startInterval: seconds(health, "start_interval_sec", 5),
+			retries:       int(health.Number("retries", 3)),
+		}
+	}
+	return e
+}
+
+func seconds(table *taskfile.Table, key string, otherwise float64) plan.Seconds {
+	return plan.Seconds(table.Number(key, otherwise))
+}
+
+// readSize reads memory_mb or storage_mb, and its older spelling, a string with a unit.
+func readSize(table *taskfile.Table, draft *plan.Draft, older string) {
+	key := older + "_mb"
+	size := func() any {
+		p := draft.Plan()
+		return p.Get(plan.Path{"resources", key})
+	}
+	if number, err := strconv.ParseInt(fmt.Sprint(table.Get(older)), 10, 64); err == nil {
+		table.Failf(older, `%d has no unit: write %s = %[1]d for MiB, or a string such as "2G"`, number, key)
+		return
+	}
+	table.Set(draft, older, "resources", key)
+	before := size()
+	table.Set(draft, key, "resources", key)
+	if before != int64(0) && before != size() {
+		table.Failf(older, "is %d MiB, but %s is %d: keep one of the two", before, key, size())
+	}
+}
+
+// maxVariables keeps a plan small.
+const maxVariables = 500
+
+func setEnv(table *taskfile.Table, draft *plan.Draft) {
+	env := table.Table("env")
+	if len(env.Keys()) > maxVariables {
+		table.Failf("env", "holds more than the limit of %d variables", maxVariables)
+		return
+	}
+	for _, name := range env.Keys() {
+		env.Set(draft, name, "env", name)
+	}
+}
+
+func readEnv(table *taskfile.Table) map[string]string {
+	var draft plan.Draft
+	setEnv(table, &draft)
+	return draft.Plan().Env
+}
+
+func (t *task) readArtifacts(top *taskfile.Table) []artifact {
+	var artifacts []artifact
+	for _, table := range top.Tables("artifacts", "source") {
+		t.refuseService(table)
+		a := artifact{
+			source: table.Required("source"), destination: table.String("destination"), exclude: table.Strings("exclude"),
+		}
+		if slices.Contains(strings.Split(a.source, "/"), "..") || path.Clean(a.source) == "/" {
+			table.Failf("source", "%.200q must not be / or hold ..", a.source)
+		}
+		if a.destination != "" && (!filepath.IsLocal(a.destination) || path.Clean(a.destination) == ".") {
+			table.Failf("destination", "%.200q is not a relative path inside the artifacts folder", a.destination)
+		}
+		for _, pattern := range a.exclude {
+			if _, err := path.Match(pattern, ""); err != nil {
+				table.Failf("exclude", "%.200q is not a valid pattern", pattern)
+			}
+		}
+		artifacts = append(artifacts, a)
+	}
+	return artifacts
+}
+
+func (t *task) refuseService(table *taskfile.Table) {
+	if service := table.String("service"); service != "" && service != "main" {
+		t.refuse(table, "service", "a Docker Compose service")
+	}
+}

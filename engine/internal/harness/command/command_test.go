@@ -1,0 +1,155 @@
+package command_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/engine/internal/harness"
+	"github.com/galley/galley/engine/internal/harness/command"
+	"github.com/galley/galley/engine/internal/harness/internal/harnesstest"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers/docker"
+	"github.com/galley/galley/providers/hostprocess"
+	"github.com/galley/galley/testdata/fakemodel"
+	"github.com/galley/galley/testdata/testenv"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+
+func onHost(t *testing.T, params plan.Params) (harness.Agent, harness.Job) {
+	return harnesstest.Open(t, command.Harness, harnesstest.Setup(t, "", params)),
+		harnesstest.Job(t, hostprocess.Driver, plan.Plan{HarnessParams: params}, "do it")
+}
+
+func TestAProgramGetsItsInputsAsThePlansUser(t *testing.T) {
+	testenv.Docker(t)
+	params := plan.Params{
+		"install": `printf '#!/bin/sh\ncat "$GALLEY_INSTRUCTION_FILE"' >"$GALLEY_AGENT_DIR/bin/tool"; chmod +x "$GALLEY_AGENT_DIR/bin/tool"
+			echo "installed by $(id -u), with the key <$GALLEY_MODEL_API_KEY>"`,
+		"run": `tool >>prompts; echo noise >&2; echo kept >/logs/agent/notes; cat /proc/[0-9]*/cmdline >arguments 2>/dev/null
+			echo "$GALLEY_PROMPT_NUMBER $(id -u) $GALLEY_MODEL $GALLEY_MODEL_BASE_URL $GALLEY_MODEL_API_KEY $GALLEY_MODEL_PARAMS"`,
+	}
+	setup := harnesstest.Setup(t, "http://model.test/v1", params)
+	setup.Model.Params = plan.Params{"top_k": 3}
+	job := harnesstest.Job(t, docker.Driver, plan.Plan{
+		Source: plan.Source{Image: testenv.Busybox}, User: "1234", HarnessParams: params,
+	}, "it's $(one) `é`\r\n", "two")
+	outcome, err := harnesstest.Run(t.Context(), harnesstest.Open(t, command.Harness, setup), job)
+	require.NoError(t, err)
+	assert.Equal(t, harness.Outcome{
+		StopReason: "completed", Answer: `2 1234 org/m http://model.test/v1 plainword-4821 {"top_k":3}`,
+	}, outcome)
+	assert.Equal(t, "it's $(one) `é`\r\ntwo", harnesstest.Shell(t, job, "cat prompts"))
+	assert.NotContains(t, harnesstest.Shell(t, job, "cat arguments"), fakemodel.Key)
+	assert.Equal(t, "installed by 0, with the key <>\n", harnesstest.File(job, "install.log"))
+	assert.Contains(t, harnesstest.File(job, "agent.log"), "noise\n")
+	assert.Equal(t, "kept\n", harnesstest.File(job, "agent/notes"))
+	assert.Contains(t, harnesstest.ValidTrajectory(t, job), `"message": "two"`)
+}
+
+func TestEndings(t *testing.T) {
+	agent, job := onHost(t, plan.Params{"run": "exit 3"})
+	outcome, err := harnesstest.Run(t.Context(), agent, job)
+	require.NoError(t, err)
+	assert.Equal(t, "exit_3", outcome.StopReason)
+
+	for kind, params := range map[plan.FaultKind]plan.Params{
+		plan.FaultSetup:     {"install": "echo no-such-thing; false", "run": "true"},
+		plan.FaultHarness:   {"run": "no-such-thing"},
+		plan.FaultModel:     {"run": "echo no-such-thing; exit 75"},
+		plan.FaultModelAuth: {"run": "echo no-such-thing >&2; exit 77"},
+	} {
+		agent, job := onHost(t, params)
+		_, err := harnesstest.Run(t.Context(), agent, job)
+		assert.ErrorContains(t, harnesstest.Fault(t, err, kind).Err, "no-such-thing")
+	}
+}
+
+func TestOnlyAProgramThatNeverStartedIsAFault(t *testing.T) {
+	const install = `cd "$GALLEY_AGENT_DIR/bin"; printf '#!/bin/sh\nno-such-thing' | tee plain >tool; chmod +x tool`
+	for run, stop := range map[string]string{
+		"touch done; no-such-thing":                          "exit_127",
+		"tool --fast":                                        "exit_127",
+		"exit 126":                                           "exit_126",
+		"work () { no-such-thing; }; work":                   "exit_127",
+		"for i in 1; do no-such-thing; done":                 "exit_127",
+		"\n no-such-thing --file $GALLEY_INSTRUCTION_FILE\n": "",
+		"LEVEL=2 exec ./no-such-thing":                       "",
+		"$GALLEY_AGENT_DIR/bin/plain":                        "",
+	} {
+		agent, job := onHost(t, plan.Params{"install": install, "run": run})
+		outcome, err := harnesstest.Run(t.Context(), agent, job)
+		assert.Equal(t, stop, outcome.StopReason, run)
+		if stop == "" {
+			harnesstest.Fault(t, err, plan.FaultHarness)
+		} else {
+			require.NoError(t, err, run)
+		}
+	}
+}
+
+func TestTimeoutKeepsTheOutputAndDeletesTheState(t *testing.T) {
+	agent, job := onHost(t, plan.Params{"run": `echo "$GALLEY_MODEL_API_KEY" >"$GALLEY_AGENT_DIR/state/key"
+		printf 'so far'; sleep 1; touch began; sleep 300`})
+	outcome, err := harnesstest.Run(harnesstest.EndWhen(t, job, "began"), agent, job)
+	require.NoError(t, err)
+	assert.Equal(t, "so far", outcome.Answer)
+	assert.NoDirExists(t, job.Sandbox.Path("/installed-agent/state"))
+}
+
+func TestAProgramsOwnTrajectory(t *testing.T) {
+	const own = `{"steps": [{"source": "agent", "message": [], "metrics": {"prompt_tokens": 7, "completion_tokens": 2}}]}`
+	for written, usage := range map[string]harness.Usage{own: {Steps: 1, InputTokens: 7, OutputTokens: 2}, "{": {}} {
+		agent, job := onHost(t, plan.Params{"run": "printf %s '" + written + `' >"$GALLEY_ROOT/logs/agent/trajectory.json"`})
+		outcome, err := harnesstest.Run(t.Context(), agent, job)
+		require.NoError(t, err)
+		assert.Equal(t, usage, outcome.Usage)
+		assert.Equal(t, written == own, harnesstest.File(job, "trajectory.json") == written)
+	}
+}
+
+func TestCheck(t *testing.T) {
+	agent := harnesstest.Open(t, command.Harness, harnesstest.Setup(t, "", nil))
+	byRecipe := plan.Params{"run": "true"}
+	require.ErrorContains(t, agent.Check(harness.Job{}), "nothing to run")
+	require.ErrorContains(t, agent.Check(harness.Job{Plan: plan.Plan{Provider: "host_process", HarnessParams: byRecipe}}),
+		"a recipe cannot choose commands")
+	require.NoError(t, agent.Check(harness.Job{Plan: plan.Plan{
+		Provider: "docker", HarnessParams: byRecipe, Network: plan.Network{Mode: plan.NoNetwork},
+	}}), "there is no model to reach")
+}
+
+func TestAModelOutOfReachIsRefused(t *testing.T) {
+	only := func(hosts ...string) plan.Network { return plan.Network{Mode: plan.Allowlist, AllowedHosts: hosts} }
+	for _, tc := range []struct {
+		url     string
+		network plan.Network
+		want    string
+	}{
+		{"", plan.Network{Mode: plan.NoNetwork}, "allow api.anthropic.com"},
+		{"", only("example.test", "anthropic.com"), "lacks api.anthropic.com"},
+		{"", only("*.anthropic.com"), ""},
+		{"http://Model.test:8000", only("model.test"), ""},
+		{"http://192.0.2.7", only("192.0.2.0/24"), ""},
+		{"http://192.0.2.7", only("192.0.2.128/25"), "lacks 192.0.2.7"},
+		{"http://localhost:8000", plan.Network{}, "localhost is the sandbox itself"},
+		{"http://[::1]:8000", plan.Network{}, "::1 is the sandbox itself"},
+	} {
+		agent := harnesstest.Open(t, command.ClaudeCode, harnesstest.Setup(t, tc.url, nil))
+		if err := agent.Check(harness.Job{Plan: plan.Plan{Provider: "docker", Network: tc.network}}); tc.want == "" {
+			assert.NoError(t, err, tc.url)
+		} else {
+			assert.ErrorContains(t, err, tc.want)
+		}
+	}
+}
+
+func TestCodexRefusesAParameterThatItWouldDrop(t *testing.T) {
+	setup := harnesstest.Setup(t, "", nil)
+	setup.Model.Params = plan.Params{"temperature": 0}
+	_, err := command.Codex.Open(t.Context(), setup)
+	require.ErrorContains(t, err, "codex cannot pass on the model parameter temperature")
+}

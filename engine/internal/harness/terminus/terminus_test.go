@@ -1,0 +1,122 @@
+package terminus_test
+
+import (
+	"encoding/json"
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/engine/internal/harness"
+	"github.com/galley/galley/engine/internal/harness/internal/harnesstest"
+	"github.com/galley/galley/engine/internal/harness/terminus"
+	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers/docker"
+	"github.com/galley/galley/providers/hostprocess"
+	"github.com/galley/galley/testdata/fakemodel"
+	"github.com/galley/galley/testdata/testenv"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+
+type reply = fakemodel.Reply
+
+func types(keys string, complete bool) reply {
+	text, _ := json.Marshal(map[string]any{
+		"analysis": "a", "plan": "p", "task_complete": complete,
+		"commands": []map[string]any{{"keystrokes": keys + "\n", "duration": 0.1}},
+	})
+	return reply{Text: string(text)}
+}
+
+// scripts are chosen by the task's prompt, so that the tests can share an agent, which is slow to load.
+var scripts = map[string]fakemodel.Script{
+	"job-solve":   fakemodel.Turns(types("sleep 300 & echo $! > pid; touch done", false), types("\x00", true)),
+	"job-dither":  fakemodel.Turns(types("", true), reply{Text: "no JSON"}, types("", false)),
+	"job-exit":    fakemodel.Turns(types("exit", false)),
+	"job-slow":    fakemodel.Turns(types("", false), types("touch late", false), reply{Hang: true}),
+	"job-outage":  fakemodel.Turns(types("", false), reply{Status: 503}),
+	"job-unknown": fakemodel.Turns(reply{Status: 404}),
+	"job-long":    fakemodel.Turns(reply{Status: 400, Text: "This model's maximum context length is 8"}),
+}
+
+func TestAgent(t *testing.T) {
+	testenv.Docker(t)
+	server := fakemodel.Start(t, func(r fakemodel.Request) reply {
+		return scripts[regexp.MustCompile(`job-[a-z]+`).FindString(r.Raw)](r)
+	})
+	setup := harnesstest.Setup(t, server.URL, plan.Params{"python": harnesstest.Python(t)})
+	setup.Model.Params = plan.Params{"temperature": 0.25, "max_retries": 0}
+	agent := harnesstest.Open(t, terminus.Harness, setup)
+	in := func(t *testing.T, image, prompt string, params plan.Params) harness.Job {
+		return harnesstest.Job(t, docker.Driver, plan.Plan{
+			Source: plan.Source{Image: image}, Network: plan.Network{Mode: plan.NoNetwork}, HarnessParams: params,
+		}, prompt)
+	}
+	run := func(name string, test func(t *testing.T)) {
+		t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
+	}
+
+	solve := func(t *testing.T, job harness.Job) {
+		outcome, err := harnesstest.Run(t.Context(), agent, job)
+		require.NoError(t, err)
+		assert.Equal(t, "completed", outcome.StopReason)
+		assert.Equal(t, harnesstest.Usage(3), outcome.Usage)
+		harnesstest.Shell(t, job, `until [ -e done ]; do sleep 0.1; done; kill -0 "$(cat pid)"`) // alive for the verifier
+		harnesstest.Shell(t, job, "test -e "+job.Sandbox.Path("/logs/agent/terminus_2.pane"))
+	}
+	run("solves a task", func(t *testing.T) {
+		job := in(t, testenv.Debian, "job-solve", nil)
+		solve(t, job)
+		assert.NotContains(t, harnesstest.ValidTrajectory(t, job), fakemodel.Key)
+		request := server.Requests()[0]
+		assert.Equal(t, []any{"org/m", 0.25}, []any{request.Body["model"], request.Body["temperature"]})
+	})
+	run("twice on one host", func(t *testing.T) {
+		for range 2 { // the first one's terminal is still open
+			solve(t, harnesstest.Job(t, hostprocess.Driver, plan.Plan{}, "job-solve"))
+		}
+	})
+	for prompt, stop := range map[string]string{
+		"job-dither": "step_limit", "job-exit": "terminal_closed", "job-long": "context_limit",
+	} {
+		run(stop, func(t *testing.T) {
+			params := plan.Params{"max_turns": map[bool]int{true: 3, false: 500}[stop == "step_limit"], "enable_summarize": false}
+			outcome, err := harnesstest.Run(t.Context(), agent, in(t, testenv.Debian, prompt, params))
+			require.NoError(t, err)
+			assert.Equal(t, stop, outcome.StopReason)
+		})
+	}
+	for prompt, kind := range map[string]plan.FaultKind{"job-outage": plan.FaultModel, "job-unknown": plan.FaultModelAuth} {
+		run(string(kind), func(t *testing.T) {
+			_, err := harnesstest.Run(t.Context(), agent, in(t, testenv.Debian, prompt, nil))
+			harnesstest.Fault(t, err, kind)
+		})
+	}
+	run("timeout", func(t *testing.T) {
+		job := in(t, testenv.Debian, "job-slow", nil)
+		outcome, err := harnesstest.Run(harnesstest.EndWhen(t, job, "late"), agent, job)
+		require.NoError(t, err)
+		assert.Equal(t, harnesstest.Usage(2).InputTokens, outcome.Usage.InputTokens)
+		assert.Contains(t, harnesstest.File(job, "trajectory.json"), "Analysis: a")
+	})
+	run("no tmux", func(t *testing.T) {
+		job := in(t, testenv.Busybox, "job-solve", nil)
+		err := agent.Install(t.Context(), job)
+		harnesstest.Fault(t, err, plan.FaultSetup)
+		require.ErrorContains(t, err, "needs tmux")
+		assert.Contains(t, harnesstest.File(job, "install.log"), "apt-get")
+	})
+}
+
+func TestBadParams(t *testing.T) {
+	for want, params := range map[string]plan.Params{
+		`did you mean "max_turns"`: {"max_turn": 1},
+		"must be 1 or more":        {"max_turns": 0},
+		`unknown parser_name`:      {"parser_name": "yaml"},
+	} {
+		assert.ErrorContains(t, terminus.Harness.CheckParams(params), want)
+	}
+}
