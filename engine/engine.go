@@ -5,11 +5,13 @@
 //
 // The engine alone sequences an attempt. It links no provider's driver: callers pass in those that they use.
 // Calls share no state, so one process may make many at once, each with recipes of its own.
+//
+// Outside recipes run in a worker, which is the calling program started again, with bounds on memory and time.
+// Importing this package is all that a program needs for that: a worker serves and exits before main.
 package engine
 
 import (
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 	"github.com/galley/galley/providers"
 )
 
@@ -42,9 +44,7 @@ type Options struct {
 	RecipeDirs []string
 	// Recipes are the only ids to enable; "builtin" stands for the default built-ins.
 	Recipes      []string
-	RecipeLimits recipe.Limits
-	// Registry, if set, stands in for RecipeDirs and RecipeLimits, so that many calls share one load. It is left open.
-	Registry *recipe.Registry
+	RecipeLimits RecipeLimits
 	// TimeoutMultiplier scales the timeouts of each finished plan.
 	TimeoutMultiplier float64
 

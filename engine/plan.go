@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/galley/galley/engine/internal/benchmark"
+	"github.com/galley/galley/engine/internal/recipe"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 	"github.com/galley/galley/providers"
 )
 
@@ -24,7 +24,7 @@ type PlannedTask struct {
 	// Writes are the plan's provenance, oldest first.
 	Writes []plan.Write
 	// Steps say of each recipe whether it applied.
-	Steps []recipe.Step
+	Steps []plan.Step
 }
 
 // Plan returns the plans of the selected tasks, in order. It needs no driver, model or credentials. Every error is a
@@ -63,18 +63,16 @@ type planned struct {
 type task struct {
 	benchmark.Entry
 	draft plan.Draft
-	steps []recipe.Step
+	steps []plan.Step
 }
 
 // planAll adds the faults of single tasks to refused, and returns an error only if it cannot go on.
 func (s *session) planAll(ctx context.Context, refused *problems) (*planned, error) {
-	recipes, err := s.loadRecipes(ctx)
+	recipes, err := loadRecipes(ctx, s.Options, s.events.note)
 	if err != nil {
 		return nil, err
 	}
-	if s.Registry == nil {
-		defer recipes.Close()
-	}
+	defer recipes.Close()
 	s.warnOfUnknownIDs(recipes)
 	set, err := s.load(ctx)
 	if err != nil {
@@ -124,7 +122,7 @@ func (s *session) warnOfUnknownIDs(recipes *recipe.Registry) {
 			}
 		}
 		for _, id := range r.Benchmarks {
-			b, err := LookupBenchmark(id)
+			b, err := findBenchmark(id)
 			if err == nil && b.ID != id && b.ID == s.benchmark.ID {
 				err = fmt.Errorf("%q is an alias: write %q", id, b.ID)
 			}
@@ -135,13 +133,6 @@ func (s *session) warnOfUnknownIDs(recipes *recipe.Registry) {
 			warn(err)
 		}
 	}
-}
-
-func (s *session) loadRecipes(ctx context.Context) (*recipe.Registry, error) {
-	if s.Registry != nil {
-		return s.Registry.Only(s.Recipes)
-	}
-	return recipe.Load(ctx, recipe.Options{Dirs: s.RecipeDirs, Only: s.Recipes, Limits: s.RecipeLimits, Print: s.events.note})
 }
 
 func (s *session) planOne(ctx context.Context, recipes *recipe.Registry, entry benchmark.Entry) (*task, error) {

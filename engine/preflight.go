@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/galley/galley/engine/internal/recipe"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 	"github.com/galley/galley/providers"
 )
 
@@ -49,7 +49,7 @@ func (t *task) blame(refusal error) error {
 		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
 	for _, w := range slices.Backward(t.draft.Writes()) {
-		outside := slices.ContainsFunc(t.steps, func(s recipe.Step) bool { return s.Recipe == w.Recipe && !s.Builtin })
+		outside := slices.ContainsFunc(t.steps, func(s plan.Step) bool { return s.Recipe == w.Recipe && !s.Builtin })
 		if outside && !w.Overruled && w.Value != nil && slices.Contains(words, strings.ToLower(w.Field[len(w.Field)-1])) {
 			return fmt.Errorf("%w; %s was set by %s", refusal, w.Field, w.Origin)
 		}

@@ -19,8 +19,7 @@ import (
 	"github.com/galley/galley/engine/plan"
 )
 
-// Benchmarks returns every benchmark that galley knows.
-func Benchmarks() []benchmark.Benchmark {
+func benchmarks() []benchmark.Benchmark {
 	return []benchmark.Benchmark{
 		harbor.Demo,
 		harbor.Harbor,
@@ -34,8 +33,7 @@ func Benchmarks() []benchmark.Benchmark {
 	}
 }
 
-// Harnesses returns every harness that galley knows.
-func Harnesses() []harness.Harness {
+func harnesses() []harness.Harness {
 	return []harness.Harness{
 		oracle.Harness,
 		nop.Harness,
@@ -51,10 +49,9 @@ func Harnesses() []harness.Harness {
 	}
 }
 
-// LookupBenchmark returns the benchmark with this id or alias.
-func LookupBenchmark(id string) (benchmark.Benchmark, error) {
+func findBenchmark(id string) (benchmark.Benchmark, error) {
 	var known []string
-	for _, b := range Benchmarks() {
+	for _, b := range benchmarks() {
 		if b.ID == id || slices.Contains(b.Aliases, id) {
 			return b, nil
 		}
@@ -63,10 +60,9 @@ func LookupBenchmark(id string) (benchmark.Benchmark, error) {
 	return benchmark.Benchmark{}, plan.Unknown("benchmark", id, known)
 }
 
-// LookupHarness returns the harness with this id.
-func LookupHarness(id string) (harness.Harness, error) {
+func findHarness(id string) (harness.Harness, error) {
 	var known []string
-	for _, h := range Harnesses() {
+	for _, h := range harnesses() {
 		if h.ID == id {
 			return h, nil
 		}

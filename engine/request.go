@@ -36,14 +36,14 @@ func newSession(opts Options) (*session, error) {
 	s := &session{Options: opts}
 	s.events.to, s.events.secrets = opts.OnEvent, &s.secrets
 	var err error
-	if s.benchmark, err = LookupBenchmark(s.Benchmark); err != nil {
+	if s.benchmark, err = findBenchmark(s.Benchmark); err != nil {
 		return nil, err
 	}
-	if s.provider, err = providers.Lookup(cmp.Or(s.Provider, s.benchmark.Provider, "docker")); err != nil {
+	if s.provider, err = providers.Lookup(cmp.Or(s.Provider, defaultProvider(s.benchmark))); err != nil {
 		return nil, err
 	}
 	if s.Harness != "" {
-		if s.harness, err = LookupHarness(s.Harness); err != nil {
+		if s.harness, err = findHarness(s.Harness); err != nil {
 			return nil, err
 		}
 	}

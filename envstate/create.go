@@ -66,7 +66,7 @@ func (p Project) Create(ctx context.Context, options CreateOptions) (*State, err
 		return nil, refuse(err)
 	}
 	if err = c.finish(ctx); err == nil || ctx.Err() != nil { // an interrupted creation stays open
-		return state, err
+		return withState(state, err)
 	}
 	if errors.Is(err, errTimeout) {
 		state.Status, state.Runtime.ClientToken = statusNotReady, ""
@@ -75,7 +75,7 @@ func (p Project) Create(ctx context.Context, options CreateOptions) (*State, err
 		state.Status = statusFailed
 	}
 	state.Error = backend.Redact(err.Error(), spec.Env)
-	return state, errors.Join(errors.New(state.Error), state.Save())
+	return withState(state, errors.Join(errors.New(state.Error), state.Save()))
 }
 
 // creation is one run of Create. The record of the Runtime passes through three forms, each saved before the next
@@ -83,7 +83,7 @@ func (p Project) Create(ctx context.Context, options CreateOptions) (*State, err
 type creation struct {
 	Project
 	backend backend.Backend
-	state   *State
+	state   *files.State
 	spec    backend.RuntimeSpec
 }
 
@@ -117,7 +117,7 @@ func (c *creation) begin(ctx context.Context) error {
 		s.Runtime.ClientToken = ""
 	}
 	s.Status, s.Error = statusCreating, ""
-	s.Tool = Tool{ID: c.spec.ToolID, Status: tool.Status, ImageURL: tool.Image}
+	s.Tool = files.Tool{ID: c.spec.ToolID, Status: tool.Status, ImageURL: tool.Image}
 	s.Runtime = files.Runtime{
 		Name: cmp.Or(s.Runtime.Name, newName("runtime")), ClientToken: cmp.Or(s.Runtime.ClientToken, rand.Text()),
 		ToolID: c.spec.ToolID, ImageURL: c.spec.Image, Site: c.backend.Site(),

@@ -37,21 +37,6 @@ type Project struct {
 // DefaultTimeout is as long as AgentKit's own tools wait.
 const DefaultTimeout = 10 * time.Minute
 
-type (
-	// State is the record of an environment. As JSON it holds no secret.
-	State = files.State
-	// Tool is the record of its Tool.
-	Tool = files.Tool
-)
-
-// The values of State.Status.
-const (
-	statusCreating = "creating"
-	statusReady    = "ready"
-	statusNotReady = "not_ready"
-	statusFailed   = "failed"
-)
-
 // Refusal is an error that stopped a command before it created or deleted anything.
 type Refusal struct{ Err error }
 

@@ -43,9 +43,9 @@ func (p Project) Status(ctx context.Context) (*State, error) {
 		}
 	}
 	if busy || !p.hasState() { // or deleted while this waited for the lock
-		return s, nil
+		return withState(s, nil)
 	}
-	return s, s.Save()
+	return withState(s, s.Save())
 }
 
 func (p Project) hasState() bool {
@@ -53,7 +53,7 @@ func (p Project) hasState() bool {
 	return !errors.Is(err, os.ErrNotExist)
 }
 
-func (p Project) refresh(ctx context.Context, s *State) error {
+func (p Project) refresh(ctx context.Context, s *files.State) error {
 	b, err := p.openFor(ctx, s.Runtime)
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (p Project) refresh(ctx context.Context, s *State) error {
 }
 
 // observe brings the state into line with what the back end reports.
-func observe(s *State, tool, runtime backend.Resource) {
+func observe(s *files.State, tool, runtime backend.Resource) {
 	s.Tool.Status, s.Tool.ImageURL = tool.Status, cmp.Or(tool.Image, s.Tool.ImageURL)
 	s.Runtime.Status, s.Runtime.ImageURL = runtime.Status, cmp.Or(runtime.Image, s.Runtime.ImageURL)
 	s.Runtime.ToolID = cmp.Or(runtime.ToolID, s.Runtime.ToolID)

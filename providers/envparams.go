@@ -15,7 +15,7 @@ func (info Info) CheckEnvParams(params plan.Params) error {
 	if err != nil {
 		return err
 	}
-	known := slices.Concat(plan.Keys(nil), info.ParamNames())
+	known := slices.Concat(plan.Keys(nil), info.paramNames())
 	for _, key := range slices.Sorted(maps.Keys(params)) {
 		if !slices.Contains(known, key) {
 			return unknownEnvParam(key, known)

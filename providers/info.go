@@ -48,8 +48,8 @@ func Lookup(id string) (Info, error) {
 	return Info{}, plan.Unknown("provider", id, idsWhere(func(Info) bool { return true }))
 }
 
-// ParamNames returns the names of the provider's parameters.
-func (info Info) ParamNames() []string {
+// paramNames returns the names of the provider's parameters.
+func (info Info) paramNames() []string {
 	var names []string
 	for _, param := range info.Params {
 		names = append(names, param.Name)
@@ -88,8 +88,8 @@ func (info Info) Check(spec Spec) Findings {
 	}
 	info.checkResources(p, &f)
 	for name := range p.ProviderParams {
-		if !slices.Contains(info.ParamNames(), name) {
-			f.refuse("provider_params: %v", plan.Unknown(info.ID+" parameter", name, info.ParamNames()))
+		if !slices.Contains(info.paramNames(), name) {
+			f.refuse("provider_params: %v", plan.Unknown(info.ID+" parameter", name, info.paramNames()))
 		}
 	}
 	if len(f.Refusals) == 0 && info.check != nil {

@@ -12,14 +12,17 @@ import (
 	"go.starlark.net/syntax"
 )
 
-// Error is a fault in Starlark code, told as a compiler would tell it: position and cause, the line, the backtrace.
-type Error struct {
-	Text string
-	// OutOfSteps is true if the code ran into [Loader.Steps].
-	OutOfSteps bool
+// ErrOutOfSteps is wrapped by the error of code that ran into [Loader.Steps].
+var ErrOutOfSteps = errors.New("out of steps")
+
+// codeError is a fault in Starlark code, told as a compiler would tell it: position and cause, the line, the backtrace.
+type codeError struct {
+	text       string
+	outOfSteps bool
 }
 
-func (e *Error) Error() string { return e.Text }
+func (e *codeError) Error() string        { return e.text }
+func (e *codeError) Is(target error) bool { return e.outOfSteps && target == ErrOutOfSteps }
 
 const (
 	maxMessage   = 2000
@@ -30,7 +33,7 @@ const (
 // compileError explains what parsing or resolving a file returned.
 func (l *Loader) compileError(err error, predeclared starlark.StringDict) error {
 	if fault, ok := errors.AsType[syntax.Error](err); ok {
-		return &Error{Text: l.report(fault.Pos, syntaxHint(fault.Msg, l.line(fault.Pos)))}
+		return &codeError{text: l.report(fault.Pos, syntaxHint(fault.Msg, l.line(fault.Pos)))}
 	}
 	faults, ok := errors.AsType[resolve.ErrorList](err)
 	if !ok {
@@ -40,12 +43,12 @@ func (l *Loader) compileError(err error, predeclared starlark.StringDict) error 
 	for _, fault := range faults[:min(len(faults), 5)] {
 		reports = append(reports, l.report(fault.Pos, nameHint(fault.Msg, predeclared)))
 	}
-	return &Error{Text: strings.Join(reports, "\n")}
+	return &codeError{text: strings.Join(reports, "\n")}
 }
 
 // explain tells why the call failed.
 func (c *call) explain(err error) error {
-	if inner, ok := errors.AsType[*Error](err); ok { // from a loaded file, which is where the fault is
+	if inner, ok := errors.AsType[*codeError](err); ok { // from a loaded file, which is where the fault is
 		return inner
 	}
 	fault, ok := errors.AsType[*starlark.EvalError](err)
@@ -56,7 +59,7 @@ func (c *call) explain(err error) error {
 		return c.loader.files[f.Pos.Filename()] == nil
 	})
 	if len(frames) == 0 {
-		return &Error{Text: c.subject() + clip(fault.Msg)}
+		return &codeError{text: c.subject() + clip(fault.Msg)}
 	}
 	slices.Reverse(frames)
 	at := frames[0].Pos
@@ -66,20 +69,20 @@ func (c *call) explain(err error) error {
 	switch {
 	case c.outOfSteps:
 		text = c.errorAt(at, fmt.Sprintf("ran past the limit of %d steps (if it is meant to, raise "+
-			"runtime.recipe_limits.steps)", c.loader.Steps)).Text
+			"runtime.recipe_limits.steps)", c.loader.Steps)).text
 	case refused: // the author's own words, which need no line to explain them
 		text = fmt.Sprintf("%s: %s%s", at, c.subject(), clip(reason))
 	default:
-		text = c.errorAt(at, c.runHint(fault.Msg)).Text
+		text = c.errorAt(at, c.runHint(fault.Msg)).text
 	}
 	if len(frames) > 1 || !refused && frames[0].Name != "<toplevel>" {
 		text += backtrace(frames)
 	}
-	return &Error{Text: text, OutOfSteps: c.outOfSteps}
+	return &codeError{text: text, outOfSteps: c.outOfSteps}
 }
 
-func (c *call) errorAt(at syntax.Position, message string) *Error {
-	return &Error{Text: c.loader.report(at, c.subject()+message)}
+func (c *call) errorAt(at syntax.Position, message string) *codeError {
+	return &codeError{text: c.loader.report(at, c.subject()+message)}
 }
 
 func (c *call) subject() string {

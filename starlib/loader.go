@@ -5,7 +5,7 @@
 // Nothing here touches a file, the network, the clock or the process's environment.
 //
 // The only limit here is on steps, which Starlark counts at calls and loops. One operator or builtin can still take
-// any amount of time, memory or stack, so engine/recipe runs outside packages in a process of their own.
+// any amount of time, memory or stack, so the engine runs outside packages in a process of their own.
 package starlib
 
 import (
@@ -83,12 +83,12 @@ func (l *Loader) Recipes() ([]*Recipe, error) {
 	}
 	var recipes []*Recipe
 	for v := range starlark.Elements(exported.(starlark.Iterable)) {
-		r, ok := v.(*Recipe)
+		r, ok := v.(*recipeValue)
 		if !ok {
 			return nil, fmt.Errorf(`%s: %s[%d] is a %s, want a recipe: make one with recipe(id = "...", apply = ...)`,
 				at, exportName, len(recipes), v.Type())
 		}
-		recipes = append(recipes, r)
+		recipes = append(recipes, (*Recipe)(r))
 	}
 	return recipes, nil
 }
@@ -180,34 +180,4 @@ func (l *Loader) resolve(from, target string) (starlark.StringDict, error) {
 		return nil, errors.New(`load takes the name of a .star file, as in load("mirror.star", "name")`)
 	}
 	return l.load(name)
-}
-
-// inspect finds the slips that Starlark itself would let pass in silence.
-func (f *file) inspect(tree *syntax.File) (err error) {
-	f.noResult = map[int32]bool{}
-	syntax.Walk(tree, func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case *syntax.DefStmt:
-			f.noResult[n.Def.Line] = !returnsValue(n)
-		case *syntax.ExprStmt:
-			if call, ok := n.X.(*syntax.CallExpr); ok && err == nil {
-				if dot, ok := call.Fn.(*syntax.DotExpr); ok && dot.Name.Name == "set" {
-					err = syntax.Error{Pos: dot.Dot, Msg: "set returns a new plan, which is thrown away here: " +
-						"write plan = plan.set(...), or return plan.set(...)"}
-				}
-			}
-		}
-		return true
-	})
-	return err
-}
-
-func returnsValue(def *syntax.DefStmt) (found bool) {
-	syntax.Walk(def, func(n syntax.Node) bool {
-		if ret, ok := n.(*syntax.ReturnStmt); ok && ret.Result != nil {
-			found = true
-		}
-		return !found
-	})
-	return found
 }

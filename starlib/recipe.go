@@ -13,7 +13,7 @@ import (
 	"github.com/galley/galley/engine/plan"
 )
 
-// Recipe is the value that recipe(...) returns.
+// Recipe is what a call of recipe(...) made.
 type Recipe struct {
 	ID, Doc string
 	// Source is the file and line of the call that made it.
@@ -97,7 +97,7 @@ func (l *Loader) newRecipe(
 	if len(l.loading) > 0 {
 		l.made = append(l.made, r)
 	}
-	return r, nil
+	return (*recipeValue)(r), nil
 }
 
 // checkKeywords stands in for UnpackArgs's own check, which suggests only some of the names.
@@ -155,32 +155,31 @@ func (n *names) Unpack(v starlark.Value) error {
 	return nil
 }
 
-// The methods of a Starlark value.
+// recipeValue is a recipe as Starlark code holds it.
+type recipeValue Recipe
 
-func (r *Recipe) String() string { return fmt.Sprintf("recipe(id = %s)", syntax.Quote(r.ID, false)) }
+func (r *recipeValue) String() string {
+	return fmt.Sprintf("recipe(id = %s)", syntax.Quote(r.ID, false))
+}
 
-// Type returns "recipe".
-func (r *Recipe) Type() string { return "recipe" }
+func (r *recipeValue) Type() string { return "recipe" }
 
-// Truth returns true.
-func (r *Recipe) Truth() starlark.Bool { return true }
+func (r *recipeValue) Truth() starlark.Bool { return true }
 
-// Hash returns the id's hash.
-func (r *Recipe) Hash() (uint32, error) { return starlark.String(r.ID).Hash() }
+func (r *recipeValue) Hash() (uint32, error) { return starlark.String(r.ID).Hash() }
 
 // Freeze freezes what the recipe's functions have captured, so that nothing passes from one task to the next.
-func (r *Recipe) Freeze() {
+func (r *recipeValue) Freeze() {
 	r.apply.Freeze()
 	if r.matches != nil {
 		r.matches.Freeze()
 	}
 }
 
-// AttrNames returns the names of recipe()'s arguments.
-func (r *Recipe) AttrNames() []string { return slices.Clone(recipeKeys) }
+func (r *recipeValue) AttrNames() []string { return slices.Clone(recipeKeys) }
 
 // Attr returns an argument of recipe().
-func (r *Recipe) Attr(name string) (starlark.Value, error) {
+func (r *recipeValue) Attr(name string) (starlark.Value, error) {
 	switch {
 	case name == "apply":
 		return r.apply, nil

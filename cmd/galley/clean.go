@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galley/galley/cmd/galley/internal/config"
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine"
-	"github.com/galley/galley/engine/results/report"
 )
 
 type cleanOptions struct {

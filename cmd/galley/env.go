@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/results/report"
 	"github.com/galley/galley/envstate"
 )
 

@@ -7,7 +7,7 @@ import (
 	"io"
 	"syscall"
 
-	"github.com/galley/galley/engine/results/report"
+	"github.com/galley/galley/cmd/galley/internal/report"
 )
 
 // A command's plain error is a refusal, exit 2: nothing was started. One that got further returns a failure.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/galley/galley/cmd/galley/internal/planview"
 	"github.com/galley/galley/cmd/galley/internal/progress"
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine"
-	"github.com/galley/galley/engine/results/report"
 )
 
 type planOptions struct {

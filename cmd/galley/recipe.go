@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galley/galley/cmd/galley/internal/config"
+	"github.com/galley/galley/cmd/galley/internal/report"
+	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 	"github.com/galley/galley/engine/recipetest"
-	"github.com/galley/galley/engine/results/report"
 )
 
 func newRecipeCommand() *cobra.Command {
@@ -37,7 +37,7 @@ func newRecipeCommand() *cobra.Command {
 }
 
 func newRecipeListCommand() *cobra.Command {
-	var opts recipe.Options
+	var opts engine.Options
 	var configs []string
 	cmd := &cobra.Command{
 		Use:     "list",
@@ -45,8 +45,8 @@ func newRecipeListCommand() *cobra.Command {
 		Example: "  galley recipe list --recipe-dir company_recipes",
 		Args:    arguments(0, 0),
 	}
-	cmd.Flags().StringArrayVar(&opts.Dirs, "recipe-dir", nil, "a `folder` of recipes, applied after the built-ins (repeatable)")
-	cmd.Flags().StringArrayVar(&opts.Only, "recipe", nil, "show what is enabled if a run names only this `id` (repeatable)")
+	cmd.Flags().StringArrayVar(&opts.RecipeDirs, "recipe-dir", nil, "a `folder` of recipes, applied after the built-ins (repeatable)")
+	cmd.Flags().StringArrayVar(&opts.Recipes, "recipe", nil, "show what is enabled if a run names only this `id` (repeatable)")
 	addConfigFlag(cmd, &configs)
 	format := addFormatFlag(cmd, report.Text, report.JSON)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -54,21 +54,20 @@ func newRecipeListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		opts.Dirs, opts.Limits = slices.Concat(c.Runtime.RecipeDirs, opts.Dirs), c.Runtime.Limits()
-		registry, err := recipe.Load(cmd.Context(), opts)
+		opts.RecipeDirs, opts.RecipeLimits = slices.Concat(c.Runtime.RecipeDirs, opts.RecipeDirs), c.Runtime.Limits()
+		recipes, err := engine.Recipes(cmd.Context(), opts)
 		if err != nil {
 			return err
 		}
-		defer registry.Close()
 		if *format == report.JSON {
-			return printJSON(cmd.OutOrStdout(), registry.Recipes())
+			return printJSON(cmd.OutOrStdout(), recipes)
 		}
-		return printRecipes(cmd.OutOrStdout(), registry.Recipes())
+		return printRecipes(cmd.OutOrStdout(), recipes)
 	}
 	return cmd
 }
 
-func printRecipes(w io.Writer, recipes []recipe.Info) error {
+func printRecipes(w io.Writer, recipes []engine.RecipeInfo) error {
 	ids := func(ids []string) string { return cmp.Or(strings.Join(ids, ","), "all") }
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "#\tID\tBENCHMARKS\tPROVIDERS\tSOURCE\tDOC")
@@ -103,10 +102,10 @@ func newRecipeNewCommand() *cobra.Command {
 }
 
 // packagesToTest returns the folders named, or else the config's, or else the current one, and the config's limits.
-func packagesToTest(args, configs []string) ([]string, recipe.Limits, error) {
+func packagesToTest(args, configs []string) ([]string, engine.RecipeLimits, error) {
 	c, err := config.Load(configs)
 	if err != nil {
-		return nil, recipe.Limits{}, err
+		return nil, engine.RecipeLimits{}, err
 	}
 	if len(args) == 0 {
 		args = c.Runtime.RecipeDirs
@@ -116,7 +115,7 @@ func packagesToTest(args, configs []string) ([]string, recipe.Limits, error) {
 	}
 	for _, dir := range args {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return nil, recipe.Limits{}, fmt.Errorf("%s is not a folder: name one that holds __init__.star", dir)
+			return nil, engine.RecipeLimits{}, fmt.Errorf("%s is not a folder: name one that holds __init__.star", dir)
 		}
 	}
 	return args, c.Runtime.Limits(), nil

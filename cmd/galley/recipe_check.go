@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine/recipetest"
-	"github.com/galley/galley/engine/results/report"
 )
 
 func newRecipeCheckCommand() *cobra.Command {

@@ -68,7 +68,7 @@ func (r *requestFlags) options(cmd *cobra.Command, args []string) (engine.Option
 	if err != nil {
 		return o, err
 	}
-	o.Provider = cmp.Or(o.Provider, b.Provider, "docker")
+	o.Provider = cmp.Or(o.Provider, b.Provider)
 	for _, name := range []string{"k", "task-concurrency", "timeout-multiplier", "limit"} {
 		// To the engine 0 is the default, which is not what a user who types it means.
 		if flag := cmd.Flags().Lookup(name); flag.Changed && (flag.Value.String() == "0" || flag.Value.String()[0] == '-') {

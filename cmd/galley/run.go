@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galley/galley/cmd/galley/internal/progress"
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine"
-	"github.com/galley/galley/engine/results/report"
 )
 
 func newRunCommand() *cobra.Command {

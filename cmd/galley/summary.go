@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galley/galley/cmd/galley/internal/progress"
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine/results"
-	"github.com/galley/galley/engine/results/report"
 )
 
 func newSummaryCommand() *cobra.Command {

@@ -6,45 +6,6 @@ import (
 	"strings"
 )
 
-// Author is the kind of writer that set a value.
-type Author string
-
-// The authors, in the order in which they write.
-const (
-	ByDefault Author = "default"
-	ByTask    Author = "task"
-	ByUser    Author = "user"
-	ByRecipe  Author = "recipe"
-)
-
-// Origin says who made a write. Recipe, File and Line are set for a recipe's.
-type Origin struct {
-	By     Author `json:"by"`
-	Recipe string `json:"recipe,omitempty"`
-	File   string `json:"file,omitempty"`
-	Line   int    `json:"line,omitempty"`
-}
-
-// String gives "user", or "recipe ID (FILE:LINE)".
-func (o Origin) String() string {
-	if o.By != ByRecipe {
-		return string(o.By)
-	}
-	return fmt.Sprintf("recipe %s (%s:%d)", o.Recipe, o.File, o.Line)
-}
-
-// Write is one entry of a plan's provenance.
-type Write struct {
-	Field Path `json:"field"`
-	// Value is nil where the write unset the field.
-	Value any `json:"value"`
-	// Replaced is the value that the field had, if any.
-	Replaced any `json:"replaced,omitempty"`
-	Origin
-	// Overruled is true if the write was skipped because the user had set the field.
-	Overruled bool `json:"overruled,omitempty"`
-}
-
 // Draft is a plan with its provenance and the user's pins. It is immutable: each change returns a new draft.
 type Draft struct {
 	plan Plan

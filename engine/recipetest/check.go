@@ -12,8 +12,8 @@ import (
 	"github.com/bazelbuild/buildtools/build"
 
 	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/internal/recipe"
 	"github.com/galley/galley/engine/internal/textfile"
-	"github.com/galley/galley/engine/recipe"
 	"github.com/galley/galley/providers"
 	"github.com/galley/galley/starlib"
 )
@@ -22,7 +22,7 @@ import (
 type CheckOptions struct {
 	// Fix formats the files that need it, in place of reporting them.
 	Fix    bool
-	Limits recipe.Limits
+	Limits engine.RecipeLimits
 }
 
 // Findings are what [Check] has to say of a package. Each message starts with its place.
@@ -47,7 +47,7 @@ func (f *Findings) problem(err error) {
 // of its files. All that is wrong with the package is in the findings: the error is ctx's.
 func Check(ctx context.Context, dir string, opts CheckOptions) (Findings, error) {
 	f := Findings{Dir: filepath.Clean(dir)}
-	registry, err := recipe.Load(ctx, recipe.Options{Dirs: []string{dir}, Limits: opts.Limits, OwnBuiltins: true})
+	registry, err := recipe.Load(ctx, recipe.Options{Dirs: []string{dir}, Limits: recipe.Limits(opts.Limits), OwnBuiltins: true})
 	if f.problem(err); err != nil {
 		return f, context.Cause(ctx)
 	}

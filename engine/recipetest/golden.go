@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/internal/recipe"
 	"github.com/galley/galley/engine/internal/textfile"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 )
 
 // readCases returns a file's text and its cases.
@@ -73,7 +73,7 @@ func (r *runner) plan(ctx context.Context, c *goldenCase, dir string) (*engine.P
 	opts := engine.Options{
 		Benchmark: q.Benchmark, Harness: q.Harness, Model: q.Model, Provider: q.Env,
 		BenchmarkParams: q.BenchmarkParams, HarnessParams: q.HarnessParams, EnvParams: q.EnvParams,
-		Registry: r.registry, Recipes: q.Recipes,
+		Recipes: q.Recipes,
 	}
 	switch opts.Tasks, opts.Path = []string{c.Task.ID}, c.Task.Path; {
 	case opts.Path == "":
@@ -81,7 +81,7 @@ func (r *runner) plan(ctx context.Context, c *goldenCase, dir string) (*engine.P
 	case !filepath.IsAbs(opts.Path):
 		opts.Path = filepath.Join(dir, opts.Path)
 	}
-	plans, err := engine.Plan(ctx, opts)
+	plans, err := engine.Plan(r.registry.Lend(ctx), opts)
 	if refused, ok := errors.AsType[*engine.PreflightError](err); ok {
 		return nil, refusal{refused}
 	} else if err != nil {

@@ -9,8 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/galley/galley/engine/recipe"
 )
 
 const source = `def _apply(plan, req, task):
@@ -192,7 +190,7 @@ func TestTestsGoOnAfterOneKillsTheWorker(t *testing.T) {
 	assert.Equal(t, []string{dir + "/a_test.star:4: hi"}, report.Results[1].Output)
 	assert.Contains(t, report.Results[2].Failure, `recipe "r" ran out of memory`)
 	assert.Equal(t, 2, report.Failed())
-	assert.Equal(t, []recipe.Coverage{{File: dir + "/__init__.star", Lines: 7, Missed: []int{3, 5}}}, report.Coverage)
+	assert.Equal(t, []Coverage{{File: dir + "/__init__.star", Lines: 7, Missed: []int{3, 5}}}, report.Coverage)
 }
 
 func TestFindingNoTestIsAFailure(t *testing.T) {

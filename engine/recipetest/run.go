@@ -18,7 +18,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/galley/galley/engine/recipe"
+	"github.com/galley/galley/engine"
+	"github.com/galley/galley/engine/internal/recipe"
 	"github.com/galley/galley/starlib"
 )
 
@@ -30,14 +31,22 @@ type Options struct {
 	Update bool
 	// Cover fills Report.Coverage.
 	Cover  bool
-	Limits recipe.Limits
+	Limits engine.RecipeLimits
 }
 
 // Report is how one package's tests went.
 type Report struct {
-	Dir      string            `json:"dir"`
-	Results  []Result          `json:"results"`
-	Coverage []recipe.Coverage `json:"coverage,omitempty"`
+	Dir      string     `json:"dir"`
+	Results  []Result   `json:"results"`
+	Coverage []Coverage `json:"coverage,omitempty"`
+}
+
+// Coverage says how much of one file has run.
+type Coverage struct {
+	File string `json:"file"`
+	// Lines counts those on which a statement starts, and Missed lists the ones with a statement that never ran.
+	Lines  int   `json:"lines"`
+	Missed []int `json:"missed,omitempty"`
 }
 
 // Result is one test. A package or a file that does not load is one too, and so is finding no test.
@@ -65,7 +74,7 @@ func Run(ctx context.Context, dir string, opts Options) (Report, error) {
 	var files []string
 	loaded := r.setUp("load", func() (err error) {
 		r.registry, err = recipe.Load(ctx, recipe.Options{
-			Dirs: []string{dir}, Limits: opts.Limits, Cover: opts.Cover, OwnBuiltins: true,
+			Dirs: []string{dir}, Limits: recipe.Limits(opts.Limits), Cover: opts.Cover, OwnBuiltins: true,
 			Print: func(line string) { r.output = append(r.output, line) },
 		})
 		if err == nil {
@@ -89,7 +98,9 @@ func Run(ctx context.Context, dir string, opts Options) (Report, error) {
 		r.setUp("load", r.noTests)
 	}
 	if loaded {
-		r.report.Coverage = r.registry.Coverage()
+		for _, file := range r.registry.Coverage() {
+			r.report.Coverage = append(r.report.Coverage, Coverage(file))
+		}
 	}
 	return r.report, context.Cause(ctx)
 }

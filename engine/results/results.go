@@ -1,4 +1,4 @@
-// Package results owns the run folder: what a run stores, and the summaries and reports made from that alone.
+// Package results owns the run folder: what a run stores, and the summaries made from that alone.
 // It never loads a recipe or a task. docs/results.md describes the folder.
 package results
 

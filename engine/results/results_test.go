@@ -16,7 +16,6 @@ func TestVersion1OpensWhole(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int{4, 1, 1, 1, 1}, []int{s.Total, s.Passed, s.Failed, s.Errors, s.Pending})
 	assert.InDelta(t, 0.375, *s.MeanScore, 0)
-	assert.Equal(t, "verifier", s.ErrorGroups()[0].Kind)
 
 	// Whatever was stored comes back: writing what was read gives the same JSON.
 	f, err := Read("testdata/v1")

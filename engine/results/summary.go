@@ -3,7 +3,6 @@ package results
 import (
 	"errors"
 	"math"
-	"slices"
 )
 
 // Summary is the outcome of a run, or of several that are parts of one.
@@ -111,40 +110,4 @@ func (s *Summary) meanScore() float64 {
 		return scaled
 	}
 	return sum / float64(s.Total)
-}
-
-// Group is the attempts that share a kind of error or of flag.
-type Group struct {
-	Kind string
-	// Message is the first attempt's.
-	Message  string
-	Attempts []Attempt
-}
-
-// ErrorGroups returns the attempts that ended in an error, by its kind, the largest group first.
-func (s *Summary) ErrorGroups() []Group {
-	return s.group(func(a Attempt) []Flag {
-		if a.Error == nil {
-			return nil
-		}
-		return []Flag{{string(a.Error.Kind), a.Error.Message}}
-	})
-}
-
-// FlagGroups returns the flagged attempts, by the flag's kind, the largest group first.
-func (s *Summary) FlagGroups() []Group { return s.group(func(a Attempt) []Flag { return a.Flags }) }
-
-func (s *Summary) group(of func(Attempt) []Flag) []Group {
-	var groups []Group
-	for _, a := range s.Attempts {
-		for _, flag := range of(a) {
-			i := slices.IndexFunc(groups, func(g Group) bool { return g.Kind == flag.Kind })
-			if i < 0 {
-				i, groups = len(groups), append(groups, Group{Kind: flag.Kind, Message: flag.Message})
-			}
-			groups[i].Attempts = append(groups[i].Attempts, a)
-		}
-	}
-	slices.SortStableFunc(groups, func(a, b Group) int { return len(b.Attempts) - len(a.Attempts) })
-	return groups
 }

@@ -22,7 +22,7 @@ func (p *provider) image(ctx context.Context, spec providers.Spec) (*readyImage,
 	ref, platform := spec.Plan.Image, spec.Plan.Platform
 	fetch := func() (image.InspectResponse, error) { return p.daemon.Image(ctx, ref, platform, spec.Note) }
 	if spec.Plan.Dockerfile != "" {
-		source := daemon.Context{Dockerfile: filepath.Join(spec.TaskDir, spec.Plan.Dockerfile), Platform: platform}
+		source := daemon.BuildContext{Dockerfile: filepath.Join(spec.TaskDir, spec.Plan.Dockerfile), Platform: platform}
 		var err error
 		if ref, err = source.Tag(); err != nil {
 			return nil, plan.Faultf(plan.FaultImage, "reading the build context of %s: %w", source.Dockerfile, err)

@@ -45,9 +45,9 @@ type Backend interface {
 
 // Site is where a Tool or a Runtime lives. Only AgentKit has clouds and regions.
 type Site struct {
-	Backend string `json:"backend,omitempty"`
-	Cloud   string `json:"cloud,omitempty"`
-	Region  string `json:"region,omitempty"`
+	Backend string
+	Cloud   string
+	Region  string
 }
 
 // Size is the share of a machine that something gets. Zero is the back end's default.

@@ -21,22 +21,21 @@ const (
 	selfHost     = "self-host"
 )
 
-// State is environment.yaml. As JSON it has these fields alone, so that no unknown key, such as the env in which
-// AgentKit keeps the environment key, is ever printed.
+// State is environment.yaml.
 type State struct {
-	Version int    `json:"version"`
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Error   string `json:"error,omitempty"`
-	Tool    Tool   `json:"tool"`
+	Version int
+	Type    string
+	Status  string
+	Error   string
+	Tool    Tool
 	// Runtime has a name before it has an id: the name is stored first, so that a lost reply loses nothing.
-	Runtime Runtime `json:"runtime"`
+	Runtime Runtime
 	// Previous are the Runtimes that were replaced and not yet deleted.
-	Previous []Runtime `json:"previous_runtimes,omitempty"`
+	Previous []Runtime
 	// CreatedRole is the IAM role that galley made, if it made one.
-	CreatedRole string `json:"created_role,omitempty"`
-	CreatedAt   string `json:"created_at,omitempty"`
-	UpdatedAt   string `json:"updated_at,omitempty"`
+	CreatedRole string
+	CreatedAt   string
+	UpdatedAt   string
 
 	doc   *document
 	fresh bool // there was no file, so there is nothing to keep
@@ -44,22 +43,22 @@ type State struct {
 
 // Tool is the record of a Tool.
 type Tool struct {
-	ID       string `json:"id,omitempty"`
-	Status   string `json:"status,omitempty"`
-	ImageURL string `json:"image_url,omitempty"`
+	ID       string
+	Status   string
+	ImageURL string
 }
 
 // Runtime is the record of a Runtime.
 type Runtime struct {
-	ID       string `json:"id,omitempty"`
-	Name     string `json:"name,omitempty"`
-	Status   string `json:"status,omitempty"`
-	ToolID   string `json:"tool_id,omitempty"`
-	ImageURL string `json:"image_url,omitempty"`
-	RoleName string `json:"role_name,omitempty"`
+	ID       string
+	Name     string
+	Status   string
+	ToolID   string
+	ImageURL string
+	RoleName string
 	backend.Site
 	// ClientToken is set for as long as the creation is unfinished.
-	ClientToken string `json:"-"`
+	ClientToken string
 }
 
 // field ties a key of the file to the string that holds it.

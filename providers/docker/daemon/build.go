@@ -22,13 +22,13 @@ import (
 	"github.com/galley/galley/engine/plan"
 )
 
-// Context is a Dockerfile and the folder that holds it, to be built for a platform, which may be empty.
-type Context struct {
+// BuildContext is a Dockerfile and the folder that holds it, to be built for a platform, which may be empty.
+type BuildContext struct {
 	Dockerfile, Platform string
 }
 
 // Tag returns the name of the image that c builds. It changes with the files' content, and not with their place or age.
-func (c Context) Tag() (string, error) {
+func (c BuildContext) Tag() (string, error) {
 	files, err := c.archive()
 	if err != nil {
 		return "", err
@@ -50,7 +50,7 @@ func (c Context) Tag() (string, error) {
 	}
 }
 
-func (c Context) archive() (io.ReadCloser, error) {
+func (c BuildContext) archive() (io.ReadCloser, error) {
 	dir, err := filepath.EvalSymlinks(filepath.Dir(c.Dockerfile))
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (c Context) archive() (io.ReadCloser, error) {
 }
 
 // Build returns the image with this tag, building it from c only if the engine lacks it.
-func (d *Daemon) Build(ctx context.Context, c Context, tag string, progress func(string)) (image.InspectResponse, error) {
+func (d *Daemon) Build(ctx context.Context, c BuildContext, tag string, progress func(string)) (image.InspectResponse, error) {
 	if built, err := d.ImageInspect(ctx, tag); err == nil {
 		return built, nil
 	}
@@ -88,7 +88,7 @@ func (d *Daemon) Build(ctx context.Context, c Context, tag string, progress func
 	return built, err
 }
 
-func (d *Daemon) build(ctx context.Context, c Context, tag string, builder build.BuilderVersion) error {
+func (d *Daemon) build(ctx context.Context, c BuildContext, tag string, builder build.BuilderVersion) error {
 	files, err := c.archive()
 	if err != nil {
 		return err

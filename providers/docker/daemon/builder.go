@@ -19,7 +19,7 @@ var (
 
 // chooseBuilder takes BuildKit only for a Dockerfile that needs it: over the bare API it sends no readable output, and
 // cannot log in to a registry, so its images are pulled for it here.
-func (d *Daemon) chooseBuilder(ctx context.Context, c Context, progress func(string)) (build.BuilderVersion, error) {
+func (d *Daemon) chooseBuilder(ctx context.Context, c BuildContext, progress func(string)) (build.BuilderVersion, error) {
 	data, err := os.ReadFile(c.Dockerfile)
 	if err != nil || !needsBuildKit.Match(data) {
 		return build.BuilderV1, err

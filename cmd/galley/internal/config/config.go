@@ -17,7 +17,6 @@ import (
 
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 	"github.com/galley/galley/providers"
 )
 
@@ -54,9 +53,9 @@ type Runtime struct {
 }
 
 // Limits returns the limits on recipes.
-func (r Runtime) Limits() recipe.Limits {
+func (r Runtime) Limits() engine.RecipeLimits {
 	l := r.RecipeLimits
-	return recipe.Limits{Steps: l.Steps, MemoryMB: l.MemoryMB, Timeout: l.Timeout.Duration()}
+	return engine.RecipeLimits{Steps: l.Steps, MemoryMB: l.MemoryMB, Timeout: l.Timeout.Duration()}
 }
 
 // Load reads files in order, or galley.yaml if none is given and it exists. A later file's values win, except that
@@ -168,10 +167,7 @@ func (c *Config) readBenchmark(id string, n node) error {
 	if err != nil {
 		return n.at(err)
 	}
-	params, err := n.params(func(params plan.Params) error {
-		_, err := b.OwnParams(params)
-		return err
-	})
+	params, err := n.params(b.CheckParams)
 	c.Benchmarks[b.ID] = c.Benchmarks[b.ID].Merge(params)
 	return err
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 )
 
 // Diff is what the outside packages change in the plans that the built-ins leave.
@@ -52,7 +51,7 @@ func NewDiff(tasks []engine.PlannedTask) Diff {
 	for _, t := range tasks {
 		var applied []string
 		for _, step := range t.Steps {
-			if !step.Builtin && step.Outcome == recipe.Applied {
+			if !step.Builtin && step.Outcome == plan.Applied {
 				applied, used[step.Recipe] = append(applied, step.Recipe), true
 			}
 		}

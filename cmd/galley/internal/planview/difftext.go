@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/results/report"
 )
 
 // linesPerField keeps the text short enough for a code review, whatever the benchmark's size.

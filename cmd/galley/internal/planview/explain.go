@@ -8,15 +8,14 @@ import (
 
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 )
 
 // Explained is a plan with the reasons for it.
 type Explained struct {
 	plan.Plan
 	Explain struct {
-		Fields  []Field       `json:"fields"`
-		Recipes []recipe.Step `json:"recipes"`
+		Fields  []Field     `json:"fields"`
+		Recipes []plan.Step `json:"recipes"`
 	} `json:"explain"`
 }
 
@@ -92,17 +91,17 @@ func (e Explained) WriteText(w io.Writer) {
 		}
 	}
 
-	reasons := map[recipe.Outcome]string{
-		recipe.Applied:        "applied",
-		recipe.NoMatch:        "did not match",
-		recipe.NotEnabled:     "is not enabled: --recipe does not name it",
-		recipe.OtherBenchmark: "did not match: it is for other benchmarks",
-		recipe.OtherProvider:  "did not match: it is for other providers",
+	reasons := map[plan.Outcome]string{
+		plan.Applied:        "applied",
+		plan.NoMatch:        "did not match",
+		plan.NotEnabled:     "is not enabled: --recipe does not name it",
+		plan.OtherBenchmark: "did not match: it is for other benchmarks",
+		plan.OtherProvider:  "did not match: it is for other providers",
 	}
 	var lines []string
 	elsewhere := 0
 	for _, step := range e.Explain.Recipes {
-		if step.Builtin && (step.Outcome == recipe.OtherBenchmark || step.Outcome == recipe.OtherProvider) {
+		if step.Builtin && (step.Outcome == plan.OtherBenchmark || step.Outcome == plan.OtherProvider) {
 			elsewhere++
 		} else {
 			lines = append(lines, step.Recipe+" "+reasons[step.Outcome])

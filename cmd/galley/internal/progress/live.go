@@ -11,9 +11,9 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/results"
-	"github.com/galley/galley/engine/results/report"
 )
 
 // maxRows bounds the lines given to running attempts. The rest are counted.

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/results"
-	"github.com/galley/galley/engine/results/report"
 )
 
 // Display shows events.

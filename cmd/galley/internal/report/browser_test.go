@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/galley/galley/engine/results/report"
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/testdata/testenv"
 )
 

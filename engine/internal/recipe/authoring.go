@@ -12,6 +12,20 @@ import (
 
 // What engine/recipetest needs to test and check a package. Each method is about the last of Options.Dirs.
 
+type lentKey struct{}
+
+// Lend returns a context under which the engine plans with r, in place of loading recipes of its own. So a package's
+// golden cases share one load, and count towards its coverage.
+func (r *Registry) Lend(ctx context.Context) context.Context {
+	return context.WithValue(ctx, lentKey{}, r)
+}
+
+// Lent returns the registry that was lent to ctx, or nil.
+func Lent(ctx context.Context) *Registry {
+	r, _ := ctx.Value(lentKey{}).(*Registry)
+	return r
+}
+
 // Tests returns the test functions of a *_test.star file, named by its path inside the package.
 func (r *Registry) Tests(ctx context.Context, file string) ([]starlib.Test, error) {
 	a, err := r.test(ctx, testJob{File: file}, "loading the file")
@@ -50,12 +64,11 @@ func (r *Registry) Files() (names []string) {
 	return names
 }
 
-// Coverage says how much of one file has run.
+// Coverage says how much of one file has run: see recipetest.Coverage.
 type Coverage struct {
-	File string `json:"file"`
-	// Lines counts those on which a statement starts, and Missed lists the ones with a statement that never ran.
-	Lines  int   `json:"lines"`
-	Missed []int `json:"missed,omitempty"`
+	File   string
+	Lines  int
+	Missed []int
 }
 
 // Coverage returns what has run so far, if Options.Cover was set. Test files are left out.

@@ -28,8 +28,8 @@ func writeText(w io.Writer, s *results.Summary, color bool) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "\n%s\n\n", Line(title(s)))
 	writeTable(out, s, color)
-	writeGroups(out, "Errors, which are no judgement of the agent:", s.ErrorGroups())
-	writeGroups(out, "Flagged, and worth a second look:", s.FlagGroups())
+	writeGroups(out, "Errors, which are no judgement of the agent:", errorGroups(s))
+	writeGroups(out, "Flagged, and worth a second look:", flagGroups(s))
 	fmt.Fprintln(out)
 	for _, warning := range s.Warnings {
 		fmt.Fprintln(out, "warning:", Line(warning))
@@ -70,7 +70,7 @@ func writeTable(w io.Writer, s *results.Summary, color bool) {
 	}
 }
 
-func writeGroups(w io.Writer, heading string, groups []results.Group) {
+func writeGroups(w io.Writer, heading string, groups []group) {
 	if len(groups) > 0 {
 		fmt.Fprintf(w, "\n%s\n", heading)
 	}

@@ -12,16 +12,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine/results"
-	"github.com/galley/galley/engine/results/report"
 )
+
+const storedRun = "../../../../engine/results/testdata/v1"
 
 const awkward = `=1+1 | *a* [b](c) <img src=x onerror="document.title='ran'"></pre><script>document.title='ran'</script>` + "\x1b[2J\u202e\nend"
 
 // awkwardSummary is the sample run, with awkward text wherever a task or an agent can put some.
 func awkwardSummary(t *testing.T) *results.Summary {
 	dir := t.TempDir()
-	require.NoError(t, os.CopyFS(dir, os.DirFS("../testdata/v1")))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(storedRun)))
 	s, err := results.Summarize(dir)
 	require.NoError(t, err)
 	for i := range s.Attempts {
@@ -76,7 +78,7 @@ func TestMarkdownHoldsNoMarkup(t *testing.T) {
 }
 
 func TestTextGroupsErrorsAndNeverGivesABareScore(t *testing.T) {
-	s, err := results.Summarize("../testdata/v1")
+	s, err := results.Summarize(storedRun)
 	require.NoError(t, err)
 	out := render(t, s, report.Text)
 	assert.Contains(t, out, "Errors, which are no judgement of the agent:\n  verifier (1): crashes\n")

@@ -8,14 +8,11 @@ import (
 	"github.com/galley/galley/starlib"
 )
 
-// Limits bound outside packages. A zero field takes its default.
+// Limits bound outside packages: see engine.RecipeLimits. A zero field takes its default.
 type Limits struct {
-	// Steps bounds the interpreter's work for one recipe on one task, or for one file's top level: 1,000,000.
-	Steps uint64
-	// MemoryMB bounds the worker's memory: 512.
+	Steps    uint64
 	MemoryMB int64
-	// Timeout bounds one recipe on one task, or the loading of one package: 5 s.
-	Timeout time.Duration
+	Timeout  time.Duration
 }
 
 var defaultLimits = Limits{Steps: 1_000_000, MemoryMB: 512, Timeout: 5 * time.Second}
@@ -57,6 +54,5 @@ func failureOf(err error) *failure {
 	if err == nil {
 		return nil
 	}
-	fault, ok := errors.AsType[*starlib.Error](err)
-	return &failure{Text: err.Error(), Limit: ok && fault.OutOfSteps}
+	return &failure{Text: err.Error(), Limit: errors.Is(err, starlib.ErrOutOfSteps)}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/galley/galley/engine/internal/recipe"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 )
 
 // writePackage makes a folder of files, given as pairs of name and text.
@@ -46,7 +46,7 @@ func verified(env plan.Params) plan.Request {
 	return plan.Request{Benchmark: plan.Choice{ID: "swebench_verified"}, Environment: plan.Choice{ID: "docker", Params: env}}
 }
 
-func apply(t testing.TB, r *recipe.Registry, req plan.Request, task plan.Task) (plan.Draft, []recipe.Step, error) {
+func apply(t testing.TB, r *recipe.Registry, req plan.Request, task plan.Task) (plan.Draft, []plan.Step, error) {
 	d, err := plan.NewDraft(req, task)
 	require.NoError(t, err)
 	return r.Apply(t.Context(), req, task, d)
@@ -66,8 +66,8 @@ func TestEachRecipeSeesThePlanLeftByTheOneBefore(t *testing.T) {
 	assert.Len(t, r.Packages(), 3)
 }
 
-func outcomes(steps []recipe.Step) map[string]recipe.Outcome {
-	m := map[string]recipe.Outcome{}
+func outcomes(steps []plan.Step) map[string]plan.Outcome {
+	m := map[string]plan.Outcome{}
 	for _, s := range steps {
 		m[s.Recipe] = s.Outcome
 	}
@@ -95,9 +95,9 @@ RECIPE_CLASSES = (
 		require.NoError(t, err)
 		assert.Equal(t, c.want, d.Plan().Recipes, "with %v", c.only)
 		if c.only == nil {
-			assert.Subset(t, outcomes(steps), map[string]recipe.Outcome{
-				"always": recipe.Applied, "never": recipe.NoMatch, "named": recipe.NotEnabled,
-				"on_modal": recipe.OtherProvider, "on_demo": recipe.OtherBenchmark,
+			assert.Subset(t, outcomes(steps), map[string]plan.Outcome{
+				"always": plan.Applied, "never": plan.NoMatch, "named": plan.NotEnabled,
+				"on_modal": plan.OtherProvider, "on_demo": plan.OtherBenchmark,
 			})
 		}
 	}

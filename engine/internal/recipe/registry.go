@@ -37,19 +37,11 @@ type Options struct {
 	OwnBuiltins bool
 }
 
-// Info describes a recipe.
+// Info describes a recipe: see engine.RecipeInfo.
 type Info struct {
-	ID string `json:"id"`
-	// Source is the file and line that define it.
-	Source string `json:"source"`
-	Doc    string `json:"doc,omitempty"`
-	// Benchmarks and Providers are those that it is for; empty is all.
-	Benchmarks []string `json:"benchmarks,omitempty"`
-	Providers  []string `json:"providers,omitempty"`
-	// Default is false for a recipe that runs only when it is named.
-	Default bool `json:"default"`
-	Builtin bool `json:"builtin"`
-	Enabled bool `json:"enabled"`
+	ID, Source, Doc           string
+	Benchmarks, Providers     []string
+	Default, Builtin, Enabled bool
 }
 
 func infoOf(r *starlib.Recipe) Info {
@@ -80,6 +72,8 @@ type Registry struct {
 	packages []Package
 	builtins []*starlib.Recipe
 	worker   *supervisor
+	// isView is true if the worker is another registry's to close.
+	isView bool
 }
 
 type builtinPackage struct {
@@ -175,10 +169,10 @@ func enable(infos []Info, only []string) error {
 	return nil
 }
 
-// Only returns the registry as it would be had ids been Options.Only. The two share a worker: close either.
+// Only returns the registry as it would be had ids been Options.Only. It works until r is closed.
 func (r *Registry) Only(ids []string) (*Registry, error) {
 	view := *r
-	view.infos = slices.Clone(r.infos)
+	view.infos, view.isView = slices.Clone(r.infos), true
 	return &view, enable(view.infos, ids)
 }
 
@@ -190,6 +184,8 @@ func (r *Registry) Packages() []Package { return slices.Clone(r.packages) }
 
 // Close ends the worker.
 func (r *Registry) Close() error {
-	r.worker.close()
+	if !r.isView {
+		r.worker.close()
+	}
 	return nil
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/galley/galley/engine/internal/recipe"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/engine/recipe"
 )
 
 const (

@@ -7,39 +7,20 @@ import (
 	"github.com/galley/galley/starlib"
 )
 
-// Step says what one recipe did with one task.
-type Step struct {
-	Recipe  string  `json:"recipe"`
-	Outcome Outcome `json:"outcome"`
-	Builtin bool    `json:"builtin,omitempty"`
-}
-
-// Outcome is that a recipe applied, or why it did not.
-type Outcome string
-
-// The outcomes. Of the reasons, the first that holds is given.
-const (
-	Applied        Outcome = "applied"
-	OtherBenchmark Outcome = "other_benchmark" // it is declared for other benchmarks
-	OtherProvider  Outcome = "other_provider"  // or for other providers
-	NotEnabled     Outcome = "not_enabled"     // Options.Only left it out, or it runs only when named
-	NoMatch        Outcome = "no_match"        // its matches function said no
-)
-
 // Apply passes a draft through the recipes in order, and returns the result and a step for each recipe.
 // The maps of req must not change between calls.
 //
 // The text of an error does not name the task, so that like failures can be grouped.
-func (r *Registry) Apply(ctx context.Context, req plan.Request, task plan.Task, d plan.Draft) (plan.Draft, []Step, error) {
+func (r *Registry) Apply(ctx context.Context, req plan.Request, task plan.Task, d plan.Draft) (plan.Draft, []plan.Step, error) {
 	if ctx.Err() != nil {
 		return plan.Draft{}, nil, context.Cause(ctx)
 	}
-	steps := make([]Step, len(r.infos))
+	steps := make([]plan.Step, len(r.infos))
 	input := starlib.NewInput(req, task)
 	var outside []int
 	for i, info := range r.infos {
-		steps[i] = Step{info.ID, info.outcomeAtBest(req), info.Builtin}
-		if steps[i].Outcome != Applied {
+		steps[i] = plan.Step{Recipe: info.ID, Outcome: info.outcomeAtBest(req), Builtin: info.Builtin}
+		if steps[i].Outcome != plan.Applied {
 			continue
 		}
 		if i >= len(r.builtins) {
@@ -51,7 +32,7 @@ func (r *Registry) Apply(ctx context.Context, req plan.Request, task plan.Task, 
 			return plan.Draft{}, nil, failureOf(err)
 		}
 		if d = next; !matched {
-			steps[i].Outcome = NoMatch
+			steps[i].Outcome = plan.NoMatch
 		}
 	}
 	if len(outside) == 0 {
@@ -65,22 +46,22 @@ func (r *Registry) Apply(ctx context.Context, req plan.Request, task plan.Task, 
 }
 
 // outcomeAtBest is what can be told without running the recipe.
-func (i Info) outcomeAtBest(req plan.Request) Outcome {
+func (i Info) outcomeAtBest(req plan.Request) plan.Outcome {
 	switch {
 	case !admits(i.Benchmarks, req.Benchmark.ID):
-		return OtherBenchmark
+		return plan.OtherBenchmark
 	case !admits(i.Providers, req.Environment.ID):
-		return OtherProvider
+		return plan.OtherProvider
 	case !i.Enabled:
-		return NotEnabled
+		return plan.NotEnabled
 	}
-	return Applied
+	return plan.Applied
 }
 
 // applyOutside has the worker run the recipes at these places. It takes from the worker only what each wrote, and
 // writes that to d itself, so that values are checked and the user's pins are kept on this side.
 func (r *Registry) applyOutside(
-	ctx context.Context, req plan.Request, task plan.Task, d plan.Draft, places []int, steps []Step,
+	ctx context.Context, req plan.Request, task plan.Task, d plan.Draft, places []int, steps []plan.Step,
 ) (plan.Draft, error) {
 	err := r.worker.use(ctx, func(p *process) error {
 		job, err := p.newApplyJob(req, task, d)
@@ -97,7 +78,7 @@ func (r *Registry) applyOutside(
 				return err
 			}
 			if !answer.Matched {
-				steps[i].Outcome = NoMatch
+				steps[i].Outcome = plan.NoMatch
 				continue
 			}
 			if d, err = replay(d, answer.Writes, r.infos[i].ID); err != nil {

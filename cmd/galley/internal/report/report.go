@@ -150,18 +150,3 @@ func seconds(a results.Attempt) string {
 	}
 	return a.Duration().Round(100 * time.Millisecond).String()
 }
-
-// taskList names the first few of a group's tasks.
-func taskList(g results.Group) string {
-	const shown = 5
-	var ids []string
-	for _, a := range g.Attempts {
-		if len(ids) == 0 || ids[len(ids)-1] != a.Task {
-			ids = append(ids, a.Task)
-		}
-	}
-	if len(ids) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(ids[:shown], ", "), len(ids)-shown)
-	}
-	return strings.Join(ids, ", ")
-}

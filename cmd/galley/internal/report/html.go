@@ -23,11 +23,12 @@ var (
 // page is what page.html shows.
 type page struct {
 	*results.Summary
-	Title, Counts string
-	Figures       []string
-	Timeline      timeline
-	CSS           template.CSS
-	JS            template.JS
+	Title, Counts           string
+	Figures                 []string
+	Timeline                timeline
+	ErrorGroups, FlagGroups []group
+	CSS                     template.CSS
+	JS                      template.JS
 	// Policy lets the page run its own script, and load nothing.
 	Policy string
 }
@@ -47,7 +48,7 @@ func writeHTML(w io.Writer, s *results.Summary) error {
 	script := sha256.Sum256([]byte(pageJS))
 	return t.Execute(w, page{
 		Summary: s, Title: title(s), Counts: counts(s), Figures: figures(s), Timeline: newTimeline(s.Attempts),
-		CSS: template.CSS(pageCSS), JS: template.JS(pageJS),
+		ErrorGroups: errorGroups(s), FlagGroups: flagGroups(s), CSS: template.CSS(pageCSS), JS: template.JS(pageJS),
 		Policy: "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(script[:]) + "'",
 	})
 }

@@ -19,8 +19,8 @@ func writeMarkdown(w io.Writer, s *results.Summary) error {
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(out, "- warning: %s\n", markdownText(warning))
 	}
-	markdownGroups(out, "error", s.ErrorGroups())
-	markdownGroups(out, "flag", s.FlagGroups())
+	markdownGroups(out, "error", errorGroups(s))
+	markdownGroups(out, "flag", flagGroups(s))
 
 	fmt.Fprint(out, "\n| task | attempt | status | score | time | note |\n|---|--:|---|--:|--:|---|\n")
 	for _, a := range s.Attempts {
@@ -30,7 +30,7 @@ func writeMarkdown(w io.Writer, s *results.Summary) error {
 	return out.Flush()
 }
 
-func markdownGroups(w io.Writer, what string, groups []results.Group) {
+func markdownGroups(w io.Writer, what string, groups []group) {
 	if len(groups) > 0 {
 		fmt.Fprintf(w, "\n| %s | attempts | tasks | first message |\n|---|--:|---|---|\n", what)
 	}

@@ -1,0 +1,63 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/galley/galley/engine/results"
+)
+
+// group is the attempts that share a kind of error or of flag.
+type group struct {
+	Kind string
+	// Message is the first attempt's.
+	Message  string
+	Attempts []results.Attempt
+}
+
+// errorGroups returns the attempts that ended in an error, by its kind.
+func errorGroups(s *results.Summary) []group {
+	return groupBy(s, func(a results.Attempt) []results.Flag {
+		if a.Error == nil {
+			return nil
+		}
+		return []results.Flag{{Kind: string(a.Error.Kind), Message: a.Error.Message}}
+	})
+}
+
+// flagGroups returns the flagged attempts, by the flag's kind.
+func flagGroups(s *results.Summary) []group {
+	return groupBy(s, func(a results.Attempt) []results.Flag { return a.Flags })
+}
+
+// groupBy puts the largest group first.
+func groupBy(s *results.Summary, of func(results.Attempt) []results.Flag) []group {
+	var groups []group
+	for _, a := range s.Attempts {
+		for _, flag := range of(a) {
+			i := slices.IndexFunc(groups, func(g group) bool { return g.Kind == flag.Kind })
+			if i < 0 {
+				i, groups = len(groups), append(groups, group{Kind: flag.Kind, Message: flag.Message})
+			}
+			groups[i].Attempts = append(groups[i].Attempts, a)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b group) int { return len(b.Attempts) - len(a.Attempts) })
+	return groups
+}
+
+// taskList names the first few of a group's tasks.
+func taskList(g group) string {
+	const shown = 5
+	var ids []string
+	for _, a := range g.Attempts {
+		if len(ids) == 0 || ids[len(ids)-1] != a.Task {
+			ids = append(ids, a.Task)
+		}
+	}
+	if len(ids) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(ids[:shown], ", "), len(ids)-shown)
+	}
+	return strings.Join(ids, ", ")
+}

@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// Get returns the value of a leaf, a map or a map's entry: a string, int64, float64, bool, []string, []any or
+// map[string]any. An unset leaf or map gives its zero value; anything else gives nil.
+func (p *Plan) Get(path Path) any {
+	f, inside := find(path)
+	if f == nil || f.at == nil {
+		return nil
+	}
+	var v any
+	switch at := f.at(p).(type) {
+	case *string:
+		return *at
+	case *int64:
+		return *at
+	case *float64:
+		return *at
+	case *[]string:
+		return *at
+	case *Params:
+		v = map[string]any(*at)
+	case *map[string]string:
+		v = anyValues(*at)
+	}
+	for _, key := range inside {
+		parent, _ := v.(map[string]any)
+		v = parent[key]
+	}
+	return v
+}
+
+// put stores a checked value, nil to unset. It copies each map that it changes, as earlier plans share them.
+func (p *Plan) put(path Path, v any) {
+	f, inside := find(path)
+	switch at := f.at(p).(type) {
+	case *string:
+		*at, _ = v.(string)
+	case *int64:
+		*at, _ = v.(int64)
+	case *float64:
+		*at, _ = v.(float64)
+	case *[]string:
+		*at, _ = v.([]string)
+	case *Params:
+		*at = withEntry(*at, inside, v)
+	case *map[string]string:
+		entries := withEntry(anyValues(*at), inside, v)
+		*at = nil
+		if entries != nil {
+			*at = make(map[string]string, len(entries))
+		}
+		for name, value := range entries {
+			(*at)[name], _ = value.(string)
+		}
+	}
+}
+
+func withEntry(m map[string]any, path Path, v any) map[string]any {
+	if len(path) > 1 {
+		inner, isMap := m[path[0]].(map[string]any)
+		if !isMap && v == nil {
+			return m
+		}
+		if inner = withEntry(inner, path[1:], v); inner != nil {
+			v = inner
+		}
+	}
+	out := make(map[string]any, len(m)+1)
+	maps.Copy(out, m)
+	out[path[0]] = v
+	if v == nil {
+		delete(out, path[0])
+	}
+	if len(out) == 0 {
+		return nil
+	}
+	return out
+}
+
+func anyValues(m map[string]string) map[string]any {
+	out := make(map[string]any, len(m))
+	for k, v := range m {
+		out[k] = v
+	}
+	return out
+}
+
+// Leaf is one value of a plan.
+type Leaf struct {
+	Field Path `json:"field"`
+	Value any  `json:"value"`
+}
+
+// Leaves returns the writable values that are set, in the plan's order; a map gives one for each innermost entry.
+func (p *Plan) Leaves() []Leaf { return p.leavesUnder(nil) }
+
+func (p *Plan) leavesUnder(path Path) []Leaf {
+	var leaves []Leaf
+	if f, _ := find(path); f != nil && f.fields != nil {
+		for _, child := range f.fields {
+			if child.isSet(p) {
+				leaves = append(leaves, p.leavesUnder(path.child(child.key))...)
+			}
+		}
+		return leaves
+	}
+	v := p.valueAt(path)
+	entries, isMap := v.(map[string]any)
+	if !isMap && v != nil {
+		return []Leaf{{path, v}}
+	}
+	for _, key := range sortedKeys(entries) {
+		leaves = append(leaves, p.leavesUnder(path.child(key))...)
+	}
+	return leaves
+}
+
+// isSet reports whether anything under f may have a value. Most fields have none, and this test allocates nothing.
+func (f *field) isSet(p *Plan) bool {
+	if f.at != nil {
+		return !reflect.ValueOf(f.at(p)).Elem().IsZero()
+	}
+	return slices.ContainsFunc(f.fields, func(child *field) bool { return child.isSet(p) })
+}
+
+// valueAt is Get, with nil for an unset leaf. A zero inside a map is a value.
+func (p *Plan) valueAt(path Path) any {
+	v := p.Get(path)
+	if _, inside := find(path); len(inside) == 0 && isZero(v) {
+		return nil
+	}
+	return v
+}
+
+func isZero(v any) bool {
+	switch v := v.(type) {
+	case []string:
+		return len(v) == 0
+	case []any, map[string]any:
+		return false
+	}
+	return v == nil || v == "" || v == int64(0) || v == 0.0
+}
+
+func sortedKeys[V any](m map[string]V) []string {
+	keys := make([]string, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
+}

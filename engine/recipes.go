@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/galley/galley/engine/internal/recipe"
+)
+
+// RecipeLimits bound outside packages. A zero field takes its default.
+type RecipeLimits struct {
+	// Steps bounds the interpreter's work for one recipe on one task, or for one file's top level: 1,000,000.
+	Steps uint64
+	// MemoryMB bounds the memory of the process that runs them: 512.
+	MemoryMB int64
+	// Timeout bounds one recipe on one task, or the loading of one package: 5 s.
+	Timeout time.Duration
+}
+
+// RecipeInfo describes a recipe.
+type RecipeInfo struct {
+	ID string `json:"id"`
+	// Source is the file and line that define it.
+	Source string `json:"source"`
+	Doc    string `json:"doc,omitempty"`
+	// Benchmarks and Providers are those that it is for; empty is all.
+	Benchmarks []string `json:"benchmarks,omitempty"`
+	Providers  []string `json:"providers,omitempty"`
+	// Default is false for a recipe that runs only when it is named.
+	Default bool `json:"default"`
+	Builtin bool `json:"builtin"`
+	Enabled bool `json:"enabled"`
+}
+
+// Recipes returns every recipe, enabled or not, in the order in which they run. Of opts it reads RecipeDirs, Recipes
+// and RecipeLimits.
+func Recipes(ctx context.Context, opts Options) ([]RecipeInfo, error) {
+	registry, err := loadRecipes(ctx, opts, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer registry.Close()
+	var infos []RecipeInfo
+	for _, info := range registry.Recipes() {
+		infos = append(infos, RecipeInfo(info))
+	}
+	return infos, nil
+}
+
+func loadRecipes(ctx context.Context, opts Options, printed func(string)) (*recipe.Registry, error) {
+	if underTest := recipe.Lent(ctx); underTest != nil {
+		return underTest.Only(opts.Recipes)
+	}
+	return recipe.Load(ctx, recipe.Options{
+		Dirs: opts.RecipeDirs, Only: opts.Recipes, Limits: recipe.Limits(opts.RecipeLimits), Print: printed,
+	})
+}
