@@ -19,6 +19,7 @@ import (
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
 	"github.com/galley/galley/providers"
+	"github.com/galley/galley/testdata/fakemodel"
 )
 
 func TestATimedOutAgentDoesNoMoreWork(t *testing.T) {
@@ -243,4 +244,22 @@ func TestASlowLoopThatPlantsARewardIsNoPass(t *testing.T) {
 	}}, func(t *testing.T, opts engine.Options) {
 		assert.Equal(t, map[string]string{"a": "tampered"}, outcomes(mustRun(t, opts)))
 	})
+}
+
+func TestATimeoutSpentWaitingForTheModelIsGradedAndFlagged(t *testing.T) {
+	t.Parallel()
+	for _, last := range []fakemodel.Reply{{Hang: true}, {Command: "sleep 300"}} {
+		opts := onHost(t, tasks{"a": {}})
+		opts.Harness, opts.Model, opts.ModelAPIKey, opts.MaxRetries = "bash_agent", "m", fakemodel.Key, 1
+		opts.ModelBaseURL = fakemodel.Start(t, fakemodel.Turns(fakemodel.Reply{Command: "true"}, last)).URL
+		opts.EnvParams = plan.Params{"timeouts.agent_s": 4}
+		a := mustRun(t, opts).Attempts[0]
+		assert.Equal(t, []any{results.Passed, "timeout", 0}, []any{a.Status, a.StopReason, len(a.Retries)})
+		if last.Hang {
+			require.Len(t, a.Flags, 1)
+			assert.Equal(t, "model_silent", a.Flags[0].Kind)
+		} else {
+			assert.Empty(t, a.Flags)
+		}
+	}
 }

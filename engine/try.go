@@ -132,6 +132,10 @@ func (t *try) runAgent(ctx context.Context, job harness.Job) (harness.Outcome, e
 		return outcome, err
 	}
 	outcome.StopReason = timedOut
+	if outcome.Silence > 0 {
+		t.flag([]benchmark.Flag{{Kind: "model_silent", Message: fmt.Sprintf("at the agent's timeout the model's last call "+
+			"had waited %.1f s, over twice as long as any other: its service may have hung", outcome.Silence.Seconds())}})
+	}
 	if job.Sandbox == nil {
 		return outcome, nil
 	}

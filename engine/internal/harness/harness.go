@@ -5,6 +5,7 @@ package harness
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
@@ -104,6 +105,8 @@ type Outcome struct {
 	// StopReason is a short, stable name: "completed", "step_limit", "exit_1". The engine sets "timeout".
 	StopReason string
 	Usage      Usage
+	// Silence is how long the model's last call had gone unanswered at the timeout, if that was unusually long.
+	Silence time.Duration
 }
 
 // Usage is what an agent's turn took. Zero is unknown.

@@ -67,7 +67,7 @@ func parseReply(body []byte) (reply Reply, ok bool) {
 		return Reply{}, false
 	}
 	choice, usage := completion.Choices[0], completion.Usage
-	if !choice.JSON.Message.Valid() || choice.FinishReason == "error" {
+	if !choice.JSON.Message.Valid() || choice.FinishReason == "error" || choice.FinishReason == "network_error" {
 		return Reply{}, false
 	}
 	reply = Reply{

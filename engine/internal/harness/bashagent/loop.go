@@ -42,6 +42,7 @@ type turn struct {
 	log        io.Writer
 	messages   []model.Message
 	trajectory *atif.Trajectory
+	clock      endpoint.Clock
 	steps      int
 	tokens     int64
 }
@@ -74,7 +75,11 @@ func (a agent) Run(ctx context.Context, job harness.Job) (harness.Outcome, error
 	} else if ctx.Err() != nil {
 		err = nil
 	}
-	return t.trajectory.Outcome(stop), cmp.Or(err, t.trajectory.Save(job.Files), log.Close())
+	outcome := t.trajectory.Outcome(stop)
+	if ctx.Err() != nil {
+		outcome.Silence = t.clock.Silence()
+	}
+	return outcome, cmp.Or(err, t.trajectory.Save(job.Files), log.Close())
 }
 
 // answer lets the model work on one prompt, and returns why it stopped.
@@ -122,10 +127,12 @@ func (t *turn) tell(text string) {
 }
 
 func (t *turn) ask(ctx context.Context) (model.Reply, error) {
+	t.clock.Ask()
 	reply, err := t.client.Complete(ctx, t.messages, bash)
 	if err != nil {
 		return reply, err
 	}
+	t.clock.Reply()
 	t.steps++
 	t.tokens += reply.Usage.InputTokens + reply.Usage.OutputTokens
 	if reply.Text == "" && len(reply.ToolCalls) == 0 {

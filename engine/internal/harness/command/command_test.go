@@ -51,16 +51,22 @@ func TestAProgramGetsItsInputsAsThePlansUser(t *testing.T) {
 }
 
 func TestEndings(t *testing.T) {
-	agent, job := onHost(t, plan.Params{"run": "exit 3"})
-	outcome, err := harnesstest.Run(t.Context(), agent, job)
-	require.NoError(t, err)
-	assert.Equal(t, "exit_3", outcome.StopReason)
+	for run, stop := range map[string]string{
+		"exit 3": "exit_3", "exit 75": "exit_75", "exit 77": "exit_77",
+		"echo galley-error: model >&2":          "completed",
+		"echo galley-error: model_auth; exit 1": "exit_1", // standard output is the answer
+	} {
+		agent, job := onHost(t, plan.Params{"run": run})
+		outcome, err := harnesstest.Run(t.Context(), agent, job)
+		require.NoError(t, err, run)
+		assert.Equal(t, stop, outcome.StopReason, run)
+	}
 
 	for kind, params := range map[plan.FaultKind]plan.Params{
 		plan.FaultSetup:     {"install": "echo no-such-thing; false", "run": "true"},
 		plan.FaultHarness:   {"run": "no-such-thing"},
-		plan.FaultModel:     {"run": "echo no-such-thing; exit 75"},
-		plan.FaultModelAuth: {"run": "echo no-such-thing >&2; exit 77"},
+		plan.FaultModel:     {"run": "echo galley-error: model: no-such-thing >&2; exit 1"},
+		plan.FaultModelAuth: {"run": "echo no-such-thing; printf 'galley-error: model_auth' >&2; exit 1"},
 	} {
 		agent, job := onHost(t, params)
 		_, err := harnesstest.Run(t.Context(), agent, job)

@@ -25,8 +25,6 @@ import (
 
 const (
 	completed = "completed"
-	// The statuses by which a program reports its model's failures: EX_TEMPFAIL and EX_NOPERM of sysexits.h.
-	exitOutage, exitDenied = 75, 77
 	// collectTime is for reading the agent's trajectory, which goes on after its own time has run out.
 	collectTime = 3 * time.Minute
 )
@@ -44,6 +42,8 @@ type turn struct {
 	output  *sandboxio.Tail
 	failure *model.Error
 	stop    string
+	// reported is the failure that the user's own program named, which counts only if the program then fails.
+	reported *model.Error
 }
 
 func (a *agent) Run(ctx context.Context, job harness.Job) (harness.Outcome, error) {
@@ -98,13 +98,17 @@ func (t *turn) prompt(ctx context.Context, script, prompt string) error {
 	defer giveUp()
 	var mu sync.Mutex
 	answer, failures := &sandboxio.Tail{Limit: 64 << 10}, 0
-	t.output, t.stop = &sandboxio.Tail{Limit: 2 << 10}, ""
+	t.output, t.stop, t.reported = &sandboxio.Tail{Limit: 2 << 10}, "", nil
 	record := func(line []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		_, _ = io.MultiWriter(t.output, t.log).Write(line) // Close reports the log's errors
 	}
-	stderr, stdout := &lines{each: record}, &lines{each: func(line []byte) {
+	stderr := &lines{each: func(line []byte) {
+		record(line)
+		t.reported = cmp.Or(reportedFailure(line), t.reported)
+	}}
+	stdout := &lines{each: func(line []byte) {
 		record(line)
 		if _, _ = answer.Write(line); t.cli == nil || ctx.Err() != nil {
 			return
@@ -135,6 +139,19 @@ func (t *turn) prompt(ctx context.Context, script, prompt string) error {
 	return err
 }
 
+// reportedFailure reads the line by which a program reports its model's failure. An exit status would not do, since a
+// script passes on that of its last command.
+func reportedFailure(line []byte) *model.Error {
+	rest, marked := bytes.CutPrefix(line, []byte("galley-error:"))
+	if !marked {
+		return nil
+	}
+	kind, _, _ := bytes.Cut(rest, []byte(":"))
+	return map[plan.FaultKind]*model.Error{
+		plan.FaultModel: {Kind: model.Outage}, plan.FaultModelAuth: {Kind: model.Denied},
+	}[plan.FaultKind(bytes.TrimSpace(kind))]
+}
+
 // end tells the agent's own endings from faults.
 func (t *turn) end(ctx context.Context, script string, steps int, cutShort bool) (stopReason string, fault error) {
 	code, said := t.exit.Code, sandboxio.Excerpt(t.output.String())
@@ -145,10 +162,9 @@ func (t *turn) end(ctx context.Context, script string, steps int, cutShort bool)
 		return t.stop, nil
 	case code == 0:
 		return completed, nil
-	case t.cli == nil && code == exitOutage:
-		return endpoint.End(&model.Error{Kind: model.Outage, Message: said})
-	case t.cli == nil && code == exitDenied:
-		return endpoint.End(&model.Error{Kind: model.Denied, Message: said})
+	case t.cli == nil && t.reported != nil:
+		t.reported.Message = said
+		return endpoint.End(t.reported)
 	case t.cli == nil && t.neverStarted(ctx, script), t.cli != nil && steps == 0 && !t.exit.OOM:
 		return "", plan.Faultf(plan.FaultHarness, "the agent could not run: exit status %d: %s", code, said)
 	}

@@ -121,6 +121,7 @@ func (a agent) Run(ctx context.Context, job harness.Job) (harness.Outcome, error
 	result, err := a.Bridge.Run(ctx, bridge.Attempt{Job: input, Exec: exec, Log: log})
 	trajectory, saveErr := save(job.Files, result.Files[nativeFile], a.modelID)
 	outcome := trajectory.Outcome(result.Stop)
+	outcome.Silence = result.Silence
 	if job.Statement != "" {
 		outcome.Patch = []byte{} // as upstream, an agent that never submits has handed in nothing
 		if output, whole := last.Bytes(); result.Stop == "completed" && whole {

@@ -79,6 +79,7 @@ func TestAgent(t *testing.T) {
 		"timeout in an outage":         testTimeoutInAnOutage,
 		"no reply at all":              testSilence,
 		"an empty reply is retried":    testEmptyReply,
+		"half a character":             testLoneSurrogate,
 		"lost sandbox":                 testLostSandbox,
 		"what a recipe may set":        testCheck,
 		"16 at once":                   testSixteenAtOnce,
@@ -202,10 +203,26 @@ func testSilence(t *testing.T, r *rig) {
 }
 
 func testEmptyReply(t *testing.T, r *rig) {
-	empty := reply{Body: `{"id": "x", "object": "chat.completion", "choices": []}`}
-	outcome, err := harnesstest.Run(t.Context(), r.agent, r.job(t, nil, fakemodel.Sequence(empty, reply{Command: submit})))
+	for _, choices := range []string{"", `{"finish_reason": "error", "message": {"role": "assistant", "content": "I"}}`} {
+		empty := reply{Body: `{"id": "x", "object": "chat.completion", "choices": [` + choices + `]}`}
+		outcome, err := harnesstest.Run(t.Context(), r.agent, r.job(t, nil, fakemodel.Sequence(empty, reply{Command: submit})))
+		require.NoError(t, err)
+		assert.Equal(t, "completed", outcome.StopReason)
+		assert.Equal(t, 1, outcome.Usage.Steps, "the service's failure is no step of the model's")
+	}
+}
+
+func testLoneSurrogate(t *testing.T, r *rig) {
+	half := reply{Body: `{"choices": [{"finish_reason": "tool_calls", "message": {"role": "assistant", "content": "a\ud83d",
+		"reasoning_content": "\udc00", "tool_calls": [{"id": "c", "type": "function", "function":
+		{"name": "bash", "arguments": "{\"command\": \"echo b\\ud83d > said; sleep 300\"}"}}]}}]}`}
+	job := r.job(t, plan.Params{"command_timeout": 3}, fakemodel.Turns(half, reply{Command: submit}))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // the agent retries for longer
+	defer cancel()
+	outcome, err := harnesstest.Run(ctx, r.agent, job)
 	require.NoError(t, err)
 	assert.Equal(t, "completed", outcome.StopReason)
+	assert.Equal(t, "b\uFFFD\n", harnesstest.Shell(t, job, "cat said"))
 }
 
 func testLostSandbox(t *testing.T, r *rig) {
@@ -295,4 +312,22 @@ func TestBadParams(t *testing.T) {
 	} {
 		assert.ErrorContains(t, miniswe.Harness.CheckParams(params), want)
 	}
+}
+
+func TestSilencePastTheCallsTimeoutIsAnOutage(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var hung atomic.Int64
+	server := fakemodel.Start(t, func(request fakemodel.Request) reply {
+		if request.Turn == 0 {
+			return reply{Command: "true"}
+		} else if hung.Add(1) == 2 { // the client's second try, of which the agent knows nothing
+			cancel()
+		}
+		return reply{Hang: true}
+	})
+	setup := harnesstest.Setup(t, server.URL, plan.Params{"python": harnesstest.Python(t)})
+	setup.Model.Params = plan.Params{"timeout": 2}
+	job := harnesstest.Job(t, hostprocess.Driver, plan.Plan{}, "do it")
+	_, err := harnesstest.Run(ctx, harnesstest.Open(t, miniswe.Harness, setup), job)
+	assert.True(t, harnesstest.Fault(t, err, plan.FaultModel).Transient)
 }

@@ -123,6 +123,7 @@ func (a agent) Run(ctx context.Context, job harness.Job) (harness.Outcome, error
 		err = cmp.Or(err, json.Unmarshal([]byte(text), &trajectory))
 	}
 	outcome := trajectory.Outcome(result.Stop)
+	outcome.Silence = result.Silence
 	switch {
 	case result.Stop != "" || err != nil || ctx.Err() != nil:
 	case confirmed(trajectory.Steps):

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from galley_bridge import Attempt
+from galley_bridge import Attempt, mended
 from harbor.agents.terminus_2 import Terminus2
 from harbor.environments.base import ExecResult
 from harbor.models.agent.context import AgentContext
@@ -42,6 +42,8 @@ async def run(attempt: Attempt) -> None:
         logs, job = Path(folder), attempt.job
         environment: Any = Environment(attempt)
         agent = Terminus2(logs, attempt.model["name"], record_terminal_session=False, **job["options"])
+        parse = agent._parser.parse_response
+        agent._parser.parse_response = lambda reply: mended(parse(reply))
         await agent.setup(environment)  # which installs tmux if it is missing
         if job["install"]:
             return

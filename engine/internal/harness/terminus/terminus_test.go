@@ -40,6 +40,11 @@ var scripts = map[string]fakemodel.Script{
 	"job-outage":  fakemodel.Turns(types("", false), reply{Status: 503}),
 	"job-unknown": fakemodel.Turns(reply{Status: 404}),
 	"job-long":    fakemodel.Turns(reply{Status: 400, Text: "This model's maximum context length is 8"}),
+	// Half of a surrogate pair, in the reply's text and then in the JSON that the text holds.
+	"job-half": fakemodel.Turns(
+		reply{Body: `{"choices": [{"finish_reason": "stop", "message": {"role": "assistant", "content": "a\ud83d"}}]}`},
+		reply{Text: `{"analysis": "\udc00", "plan": "", "commands": [{"keystrokes": ": \ud83d\n", "duration": 0.1}]}`},
+		types("", true)),
 }
 
 func TestAgent(t *testing.T) {
@@ -101,6 +106,13 @@ func TestAgent(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, harnesstest.Usage(2).InputTokens, outcome.Usage.InputTokens)
 		assert.Contains(t, harnesstest.File(job, "trajectory.json"), "Analysis: a")
+	})
+	run("half a character", func(t *testing.T) {
+		job := in(t, testenv.Debian, "job-half", nil)
+		outcome, err := harnesstest.Run(t.Context(), agent, job)
+		require.NoError(t, err)
+		assert.Equal(t, "completed", outcome.StopReason)
+		assert.Contains(t, harnesstest.File(job, "agent.log"), ": \uFFFD")
 	})
 	run("no tmux", func(t *testing.T) {
 		job := in(t, testenv.Busybox, "job-solve", nil)

@@ -42,6 +42,8 @@ type Attempt struct {
 type Result struct {
 	Stop  string
 	Files map[string]string
+	// Silence is the outcome's.
+	Silence time.Duration
 }
 
 // Run runs an attempt to its end, or to the end of ctx, which is no error. The result has what the agent had by then,
@@ -61,8 +63,8 @@ func (b *Bridge) Run(ctx context.Context, attempt Attempt) (Result, error) {
 	var (
 		fault    error        // why galley cut the attempt short
 		failure  *model.Error // how the last model call failed
-		asked    bool         // whether any call has begun
 		answered bool         // whether any call has succeeded
+		clock    endpoint.Clock
 		stuck    <-chan time.Time
 	)
 	ended := ctx.Done()
@@ -84,12 +86,16 @@ func (b *Bridge) Run(ctx context.Context, attempt Attempt) (Result, error) {
 			switch {
 			case e.Op == "done":
 				fmt.Fprint(attempt.Log, e.Error)
-				if fault == nil && failure == nil && asked && !answered && ctx.Err() != nil {
+				switch waiting := clock.Waiting(); {
+				case fault != nil || failure != nil || waiting == 0:
+				case waiting > b.timeout: // the agent's client is retrying, which it does unseen
+					failure = &model.Error{Kind: model.Outage, Message: fmt.Sprint("no reply within ", b.timeout)}
+				case !answered:
 					fault = endpoint.ErrSilent
 				}
-				return b.finish(e, fault, failure)
+				return b.finish(Result{e.Stop, e.Files, clock.Silence()}, e.Error, fault, failure)
 			case e.Op == "ask":
-				asked = true
+				clock.Ask()
 			case stuck != nil:
 			case e.Op == "exec":
 				if out, err := attempt.Exec(ctx, e.Command); err == nil {
@@ -100,8 +106,10 @@ func (b *Bridge) Run(ctx context.Context, attempt Attempt) (Result, error) {
 					cancel(err)
 				}
 			case e.Failure == nil:
+				clock.Reply()
 				failure, answered = nil, true
 			default:
+				clock.Reply()
 				if failure = model.Failure(e.Failure.Status, e.Failure.Message); e.Failure.Overflow {
 					failure.Kind = model.Overflow
 				}
@@ -118,14 +126,13 @@ func (b *Bridge) Run(ctx context.Context, attempt Attempt) (Result, error) {
 
 // finish tells the agent's own endings from faults. An agent whose last model call failed did not end by its own doing,
 // even if its time ran out.
-func (b *Bridge) finish(done event, fault error, failure *model.Error) (Result, error) {
-	result := Result{done.Stop, done.Files}
+func (b *Bridge) finish(result Result, crash string, fault error, failure *model.Error) (Result, error) {
 	switch {
 	case fault != nil:
 	case failure != nil:
 		result.Stop, fault = endpoint.End(failure)
-	case done.Error != "":
-		fault = plan.Faultf(plan.FaultHarness, "%s failed: %s", b.driver.Env.Package, lastLine(done.Error))
+	case crash != "":
+		fault = plan.Faultf(plan.FaultHarness, "%s failed: %s", b.driver.Env.Package, lastLine(crash))
 	}
 	return result, fault
 }

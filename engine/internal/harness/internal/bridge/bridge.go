@@ -13,10 +13,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/galley/galley/engine/internal/harness"
 	"github.com/galley/galley/engine/internal/harness/internal/endpoint"
 	"github.com/galley/galley/engine/internal/harness/internal/pyenv"
+	"github.com/galley/galley/engine/internal/model"
 	"github.com/galley/galley/engine/plan"
 )
 
@@ -40,13 +42,15 @@ type Bridge struct {
 	model  map[string]any
 	// ownRetries is true if the user chose how often to retry, in place of the agent's own habit.
 	ownRetries bool
+	// timeout is the longest that a call may take before the service is to blame.
+	timeout time.Duration
 	// process holds the current process. Whoever has taken it out may replace it.
 	process chan *process
 }
 
 // Open starts the process, in the interpreter that the parameter "python" names, or else in one from the cache.
 func Open(ctx context.Context, s harness.Setup, driver Driver) (*Bridge, error) {
-	model, err := modelOf(s)
+	config, settings, err := endpoint.Resolve(s, "")
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +72,7 @@ func Open(ctx context.Context, s harness.Setup, driver Driver) (*Bridge, error) 
 			python[0], driver.Env.Package, p.version, driver.Env.Version))
 	}
 	_, ownRetries := s.Model.Params["max_retries"]
-	b := &Bridge{driver, python, s.Params, model, ownRetries, make(chan *process, 1)}
+	b := &Bridge{driver, python, s.Params, modelOf(s, config, settings), ownRetries, settings.Timeout, make(chan *process, 1)}
 	b.process <- p
 	return b, nil
 }
@@ -89,11 +93,7 @@ func interpreter(ctx context.Context, s harness.Setup, env pyenv.Env) ([]string,
 }
 
 // modelOf returns the model's name in LiteLLM, and the arguments to add to each call.
-func modelOf(s harness.Setup) (map[string]any, error) {
-	config, settings, err := endpoint.Resolve(s, "")
-	if err != nil {
-		return nil, err
-	}
+func modelOf(s harness.Setup, config model.Config, settings model.Settings) map[string]any {
 	name, arguments := config.ID, map[string]any{}
 	if config.BaseURL == "" {
 		// LiteLLM knows the vendor by the name, translates the parameters, and finds that vendor's key by itself.
@@ -119,7 +119,7 @@ func modelOf(s harness.Setup) (map[string]any, error) {
 	if config.APIKey != "" {
 		arguments["api_key"] = config.APIKey
 	}
-	return map[string]any{"name": name, "arguments": arguments}, nil
+	return map[string]any{"name": name, "arguments": arguments}
 }
 
 // Check refuses a job that no bridged agent can do.

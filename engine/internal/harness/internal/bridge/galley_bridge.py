@@ -9,11 +9,13 @@ Every message but `ready` has the `id` of its attempt. The agent's own module, t
 import asyncio
 import contextlib
 import contextvars
+import dataclasses
 import importlib
 import importlib.metadata
 import itertools
 import json
 import os
+import re
 import shutil
 import sys
 import traceback
@@ -61,6 +63,19 @@ class Attempt:
 current: contextvars.ContextVar[Attempt] = contextvars.ContextVar("attempt")
 
 
+def mended(value: Any) -> Any:
+    """Replaces each half of a surrogate pair, in place where it can. JSON can spell one, but UTF-8 cannot carry it."""
+    if isinstance(value, str):
+        return re.sub("[\ud800-\udfff]", "\ufffd", value)
+    if isinstance(value, list):
+        value[:] = map(mended, value)
+    elif isinstance(value, dict):
+        value.update({key: mended(item) for key, item in value.items()})
+    elif dataclasses.is_dataclass(value) or hasattr(value, "model_extra"):
+        mended([vars(value), getattr(value, "model_extra", None)])
+    return value
+
+
 def watch_model_calls(loop: asyncio.AbstractEventLoop) -> None:
     """Adds the endpoint, key and parameters to each model call, and tells galley how the call went.
 
@@ -72,13 +87,14 @@ def watch_model_calls(loop: asyncio.AbstractEventLoop) -> None:
     completion, acompletion = litellm.completion, litellm.acompletion
 
     @contextlib.contextmanager
-    def watched() -> Iterator[Message]:
+    def watched(arguments: Message) -> Iterator[Message]:
         attempt = current.get()
         if attempt.over:
             raise Cancelled
         loop.call_soon_threadsafe(attempt.send, "ask")
         try:
-            yield attempt.model["arguments"]
+            mended(arguments["messages"])  # which may quote what an agent decoded from a reply
+            yield arguments | attempt.model["arguments"]
         except Exception as error:
             overflow = isinstance(error, litellm.ContextWindowExceededError)
             failure = {"status": getattr(error, "status_code", 0), "message": str(error), "overflow": overflow}
@@ -87,17 +103,23 @@ def watch_model_calls(loop: asyncio.AbstractEventLoop) -> None:
         loop.call_soon_threadsafe(attempt.send, "model")
 
     def checked(response: Any) -> Any:
-        if not response.choices:  # a gateway's failure under status 200, on which an agent would crash
+        # A gateway's failure under status 200, on which an agent would crash, or which it would blame on the model.
+        if not response.choices or broke_off(response.choices[0]):
             raise litellm.InternalServerError("the reply holds no completion", llm_provider="", model=response.model)
+        mended(response.choices)
         return response
 
+    def broke_off(choice: Any) -> bool:
+        original = getattr(choice, "provider_specific_fields", None) or {}  # LiteLLM calls it "stop"
+        return original.get("native_finish_reason") in ("error", "network_error")
+
     def watched_completion(**arguments: Any) -> Any:
-        with watched() as ours:
-            return checked(completion(**arguments | ours))
+        with watched(arguments) as ours:
+            return checked(completion(**ours))
 
     async def watched_acompletion(**arguments: Any) -> Any:
-        with watched() as ours:
-            return checked(await acompletion(**arguments | ours))
+        with watched(arguments) as ours:
+            return checked(await acompletion(**ours))
 
     litellm.completion, litellm.acompletion = watched_completion, watched_acompletion
 

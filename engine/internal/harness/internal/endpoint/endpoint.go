@@ -4,6 +4,7 @@ package endpoint
 import (
 	"errors"
 	"os"
+	"time"
 
 	"github.com/galley/galley/engine/internal/harness"
 	"github.com/galley/galley/engine/internal/model"
@@ -39,6 +40,35 @@ func Resolve(s harness.Setup, vendor string) (model.Config, model.Settings, erro
 // ErrSilent is the fault of a turn whose time ran out before the model's first reply, so that there is nothing to grade.
 // It is not transient, since the model may have spent that time thinking.
 var ErrSilent = plan.Faultf(plan.FaultModel, "the model's service sent no reply at all within timeouts.agent_s")
+
+// Clock times a turn's model calls. A service that has gone silent looks the same as a model that thinks on, so a long
+// wait is only reported: an error would give that model another turn.
+type Clock struct {
+	asked   time.Time
+	slowest time.Duration
+}
+
+// Ask notes the start of a call.
+func (c *Clock) Ask() { c.asked = time.Now() }
+
+// Reply notes its end.
+func (c *Clock) Reply() { c.asked, c.slowest = time.Time{}, max(c.slowest, c.Waiting()) }
+
+// Waiting is how long the open call has taken, or 0 if there is none.
+func (c *Clock) Waiting() time.Duration {
+	if c.asked.IsZero() {
+		return 0
+	}
+	return time.Since(c.asked)
+}
+
+// Silence is [Clock.Waiting] if that is over twice the slowest call so far, and otherwise 0.
+func (c *Clock) Silence() time.Duration {
+	if waiting := c.Waiting(); waiting > 2*c.slowest {
+		return waiting
+	}
+	return 0
+}
 
 // End says what a failed call means for the agent's turn. A full context is the agent's own doing, and only a stop
 // reason. Any other failure is a fault.
