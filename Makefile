@@ -2,12 +2,18 @@
 PACKAGES := ./... $(sort $(dir $(shell find . -path '*/testdata/*' -name '*.go' -not -path './.*')))
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 TESTFLAGS ?=
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+BIN = bin/galley
+DIST = dist
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build demo test lint
+.PHONY: build dist demo test lint
 
 build:
-	CGO_ENABLED=0 go build -ldflags '-s -w -X github.com/galley/galley/engine.version=$(VERSION)' -o bin/galley ./cmd/galley
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/galley/galley/engine.version=$(VERSION)' -o '$(BIN)' ./cmd/galley
+
+dist:
+	sh .ci/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)
 
 demo: build
 	bin/galley plan demo --env docker --recipe-dir testdata/company_recipes --diff

@@ -1,0 +1,45 @@
+#!/bin/sh
+# Packs a release: dist.sh FOLDER VERSION OS/ARCH... It is run by make dist, and needs only what macOS has too.
+set -eu
+out=$1 version=$2
+shift 2
+
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+mkdir -p "$out"
+rm -f "$out"/galley_*.tar.gz "$out/checksums.txt"
+
+# notices prints the licence files of Go and of each module that the binary links, as their terms ask.
+notices() {
+	modules=$(go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/galley)
+	printf '%s\n' "$(go env GOVERSION) $(go env GOROOT)" "$modules" | sort -u | while read -r module dir; do
+		files=$(find "$dir/" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) ! -name '*.go')
+		if [ -z "$files" ]; then
+			echo "warning: found no licence file for $module" >&2
+			continue
+		fi
+		echo "$files" | sort | while read -r file; do
+			printf '==== %s: %s\n\n' "$module" "${file##*/}"
+			cat "$file"
+			echo
+		done
+	done
+}
+
+for platform; do
+	export GOOS="${platform%/*}" GOARCH="${platform#*/}" CGO_ENABLED=0
+	name=galley_${version}_${GOOS}_$GOARCH
+	make --no-print-directory build BIN="$stage/$name/galley" VERSION="$version"
+	cp LICENSE "$stage/$name"
+	notices >"$stage/$name/THIRD_PARTY_NOTICES"
+	# Or macOS's tar adds ._ files, and both kinds record who built it.
+	COPYFILE_DISABLE=1 tar -czf "$out/$name.tar.gz" --no-xattrs --owner 0 --group 0 --numeric-owner -C "$stage" "$name"
+	echo "$out/$name.tar.gz: a binary of $(($(wc -c <"$stage/$name/galley"))) bytes"
+done
+
+cd "$out"
+if command -v sha256sum >/dev/null; then
+	sha256sum galley_*.tar.gz
+else
+	shasum -a 256 galley_*.tar.gz
+fi >checksums.txt
