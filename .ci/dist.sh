@@ -9,14 +9,21 @@ trap 'rm -rf "$stage"' EXIT
 mkdir -p "$out"
 rm -f "$out"/galley_*.tar.gz "$out/checksums.txt"
 
+# An archive does not record who built it. macOS's tar has other flags for that than GNU's.
+owner='--uid 0 --gid 0'
+if tar --version | grep -q GNU; then
+	owner='--owner 0 --group 0'
+fi
+export COPYFILE_DISABLE=1 # or macOS adds ._ files
+
 # notices prints the licence files of Go and of each module that the binary links, as their terms ask.
 notices() {
 	modules=$(go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/galley)
 	printf '%s\n' "$(go env GOVERSION) $(go env GOROOT)" "$modules" | sort -u | while read -r module dir; do
-		files=$(find "$dir/" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) ! -name '*.go')
+		files=$(find "$dir/" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) ! -name '*.go')
 		if [ -z "$files" ]; then
-			echo "warning: found no licence file for $module" >&2
-			continue
+			echo "found no licence file for $module in $dir" >&2
+			exit 1
 		fi
 		echo "$files" | sort | while read -r file; do
 			printf '==== %s: %s\n\n' "$module" "${file##*/}"
@@ -32,8 +39,8 @@ for platform; do
 	make --no-print-directory build BIN="$stage/$name/galley" VERSION="$version"
 	cp LICENSE "$stage/$name"
 	notices >"$stage/$name/THIRD_PARTY_NOTICES"
-	# Or macOS's tar adds ._ files, and both kinds record who built it.
-	COPYFILE_DISABLE=1 tar -czf "$out/$name.tar.gz" --no-xattrs --owner 0 --group 0 --numeric-owner -C "$stage" "$name"
+	# shellcheck disable=SC2086 # owner is several words
+	tar -czf "$out/$name.tar.gz" --no-xattrs $owner --numeric-owner -C "$stage" "$name"
 	echo "$out/$name.tar.gz: a binary of $(($(wc -c <"$stage/$name/galley"))) bytes"
 done
 
