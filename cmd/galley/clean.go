@@ -29,7 +29,7 @@ func newCleanCommand() *cobra.Command {
 
 A sandbox is removed only if the galley that started it ran on this machine and has exited. Those of a live run, or of
 another machine, are left alone.`,
-		Example: "  galley clean --dry-run\n  galley clean --env modal",
+		Example: "  galley clean --dry-run\n  galley clean\n  galley clean --env modal",
 		Args:    arguments(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galley/galley/cmd/galley/internal/report"
-	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/envstate"
 )
 
@@ -22,8 +21,10 @@ func newEnvCommand() *cobra.Command {
 		Short:   "Create and watch the Runtime of a Claude self-hosted environment",
 		Long: `Create and watch the Runtime of a Claude self-hosted environment. In AgentKit's cloud a Runtime is billable.
 
-The Runtime takes sessions from Anthropic's queue, and runs their tool calls in the Tool that "galley sandbox" creates.`,
+The Runtime takes sessions from Anthropic's queue, and runs their tool calls in the Tool that "galley sandbox" creates.
+Benchmarks need neither: their --env flag names a provider, and "galley clean" removes their sandboxes.`,
 		Example: `  galley sandbox init -t self-host --backend docker
+  $EDITOR .agentkit/sandbox.yaml    # the image, the environment's id and its key
   galley sandbox create
   galley env create
   galley env status`,
@@ -33,18 +34,6 @@ The Runtime takes sessions from Anthropic's queue, and runs their tool calls in 
 	return cmd
 }
 
-// helpOrUnknown runs a command that only groups others.
-func helpOrUnknown(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return cmd.Help()
-	}
-	var known []string
-	for _, sub := range cmd.Commands() {
-		known = append(known, sub.Name())
-	}
-	return plan.Unknown(cmd.Name()+" command", args[0], known)
-}
-
 // envProject is the project in the current folder, with progress on standard error.
 func envProject(cmd *cobra.Command, timeout time.Duration) envstate.Project {
 	progress := func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Line(line)) }
@@ -52,7 +41,7 @@ func envProject(cmd *cobra.Command, timeout time.Duration) envstate.Project {
 }
 
 func addWaitFlag(cmd *cobra.Command, timeout *time.Duration) {
-	cmd.Flags().DurationVar(timeout, "timeout", envstate.DefaultTimeout, "how long to wait, such as 90s or 20m")
+	cmd.Flags().DurationVar(timeout, "timeout", envstate.DefaultTimeout, "how long to wait: a `duration` such as 90s or 20m")
 }
 
 // envError tells envstate's refusals from its failures.

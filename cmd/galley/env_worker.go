@@ -16,8 +16,9 @@ func newEnvWorkerCommand() *cobra.Command {
 
 It reads ANTHROPIC_ENVIRONMENT_ID, ANTHROPIC_ENVIRONMENT_KEY, ANTHROPIC_BASE_URL if it is set, and AGENTKIT_TOOL_ID,
 which names the sandboxes' image.`,
-		Example: `  AGENTKIT_TOOL_ID=python:3.13 galley env worker --max-sessions 8
-  galley env worker --no-sandbox --ping :8000`,
+		Example: `  export ANTHROPIC_ENVIRONMENT_ID=YOUR_ID ANTHROPIC_ENVIRONMENT_KEY=YOUR_KEY
+  AGENTKIT_TOOL_ID=python:3.13 galley env worker --max-sessions 8
+  galley env worker --no-sandbox --ping :8000    # where there is no Docker`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.Log = cmd.ErrOrStderr(); session {
@@ -27,12 +28,12 @@ which names the sandboxes' image.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&o.MaxSessions, "max-sessions", worker.DefaultMaxSessions, "how many sessions to serve at once")
+	flags.IntVar(&o.MaxSessions, "max-sessions", worker.DefaultMaxSessions, "serve `N` sessions at once")
 	flags.StringVar(&o.Name, "name", "",
 		"the `name` by which the worker finds its sandboxes after a restart (default: from the environment's id)")
 	flags.StringVar(&o.Network, "network", "", "the sandboxes' Docker `network`")
-	flags.IntVar(&o.CPUMilli, "cpu-milli", 0, "each sandbox's limit, in thousandths of a CPU")
-	flags.IntVar(&o.MemoryMB, "memory-mb", 0, "each sandbox's limit, in MiB")
+	flags.IntVar(&o.CPUMilli, "cpu-milli", 0, "limit each sandbox to `N` thousandths of a CPU")
+	flags.IntVar(&o.MemoryMB, "memory-mb", 0, "limit each sandbox to `N` MiB")
 	flags.StringVar(&o.Binary, "binary", "", "the `path` of a static Linux galley for the sandboxes, if this one is not")
 	flags.BoolVar(&o.NoSandbox, "no-sandbox", false,
 		"run Claude's commands right here, one session at a time, with the environment key within their reach")

@@ -25,11 +25,20 @@ type listed struct {
 func newListCommand() *cobra.Command {
 	kinds := []string{"benchmarks", "harnesses", "providers"}
 	cmd := &cobra.Command{
-		Use:       "list benchmarks|harnesses|providers",
-		Short:     "List what galley can run, and where",
-		Example:   "  galley list providers",
-		Args:      arguments(1, 1),
-		ValidArgs: kinds,
+		Use:     "list benchmarks|harnesses|providers",
+		Short:   "List what galley can run, and where",
+		Example: "  galley list benchmarks\n  galley list providers --format json",
+		Args:    arguments(1, 1),
+		ValidArgsFunction: func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, noFiles
+			}
+			return offer([]listed{
+				{ID: "benchmarks", Doc: "the sets of tasks"},
+				{ID: "harnesses", Doc: "the agents"},
+				{ID: "providers", Doc: "where sandboxes run, with their parameters"},
+			}, typed)
+		},
 	}
 	format := addFormatFlag(cmd, report.Text, report.JSON)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

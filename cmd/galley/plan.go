@@ -25,11 +25,15 @@ func newPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan BENCHMARK [HARNESS [MODEL]]",
 		Short: "Print the plans, and start nothing",
-		Long:  "Print each task's plan as run would carry it out. It takes run's flags, and needs no sandbox, model or credentials.",
-		Example: `  galley plan swebench_verified --env modal --task astropy__astropy-12907 --explain
-  galley plan demo --env docker --recipe-dir ./company_recipes --diff`,
-		Args: arguments(1, 3),
-		RunE: func(cmd *cobra.Command, args []string) error { return o.plan(cmd, args) },
+		Long: `Print each task's plan as run would carry it out: its image, workspace, resources, timeouts and network.
+
+It needs no sandbox, model or credentials. It takes all of run's flags, so that any run can be planned as it stands.`,
+		Example: `  galley plan demo --env docker --explain
+  galley plan swebench_verified --env modal --task astropy__astropy-12907 --format json
+  galley recipe new company_recipes && galley plan demo --env docker --recipe-dir company_recipes --diff`,
+		ValidArgsFunction: completeRequest,
+		Args:              arguments(1, 3),
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.plan(cmd, args) },
 	}
 	cmd.Flags().BoolVar(&o.explain, "explain", false, "say who set each field, what it replaced, and which recipes did not match")
 	cmd.Flags().BoolVar(&o.diff, "diff", false, "print only what the --recipe-dir packages change, with like changes grouped")

@@ -15,7 +15,6 @@ import (
 	"github.com/galley/galley/cmd/galley/internal/config"
 	"github.com/galley/galley/cmd/galley/internal/report"
 	"github.com/galley/galley/engine"
-	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/recipetest"
 )
 
@@ -23,14 +22,13 @@ func newRecipeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recipe",
 		Short: "List, write, check and test recipes",
+		Long: `List, write, check and test recipes.
+
+A recipe is a Starlark function that rewrites a task's plan before its sandbox starts, say to use a mirror or to raise
+a memory limit. A package is a folder whose __init__.star lists recipes; run and plan take one with --recipe-dir.`,
 		Example: `  galley recipe new company_recipes
   galley recipe test company_recipes`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return plan.Unknown("recipe command", args[0], []string{"list", "new", "check", "test"})
-			}
-			return cmd.Help()
-		},
+		RunE: helpOrUnknown,
 	}
 	cmd.AddCommand(newRecipeListCommand(), newRecipeNewCommand(), newRecipeCheckCommand(), newRecipeTestCommand())
 	return cmd
@@ -40,10 +38,11 @@ func newRecipeListCommand() *cobra.Command {
 	var opts engine.Options
 	var configs []string
 	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "List the recipes, in the order in which they run",
-		Example: "  galley recipe list --recipe-dir company_recipes",
-		Args:    arguments(0, 0),
+		Use:   "list",
+		Short: "List the recipes, in the order in which they run",
+		Example: `  galley recipe list
+  galley recipe new company_recipes && galley recipe list --recipe-dir company_recipes`,
+		Args: arguments(0, 0),
 	}
 	cmd.Flags().StringArrayVar(&opts.RecipeDirs, "recipe-dir", nil, "a `folder` of recipes, applied after the built-ins (repeatable)")
 	cmd.Flags().StringArrayVar(&opts.Recipes, "recipe", nil, "show what is enabled if a run names only this `id` (repeatable)")
@@ -84,10 +83,11 @@ func printRecipes(w io.Writer, recipes []engine.RecipeInfo) error {
 
 func newRecipeNewCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "new DIR",
-		Short:   "Write a working recipe package, with tests",
-		Example: "  galley recipe new company_recipes",
-		Args:    arguments(1, 1),
+		Use:               "new DIR",
+		Short:             "Write a working recipe package, with tests",
+		Example:           "  galley recipe new company_recipes",
+		ValidArgsFunction: completeFolders,
+		Args:              arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			files, err := recipetest.New(args[0])
 			if err != nil {

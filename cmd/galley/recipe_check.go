@@ -17,7 +17,9 @@ func newRecipeCheckCommand() *cobra.Command {
 		Short: "Load recipe packages, and report faults and formatting",
 		Long: `Load each package and its tests, without running them. Report what does not load, benchmarks and providers
 that do not exist, and files that are not formatted. DIR defaults to the config's recipe_dirs, or else to this folder.`,
-		Example: "  galley recipe check company_recipes --fix",
+		Example: `  galley recipe new company_recipes
+  galley recipe check company_recipes --fix`,
+		ValidArgsFunction: completeFolders,
 	}
 	cmd.Flags().BoolVar(&opts.Fix, "fix", false, "format the files that need it")
 	addConfigFlag(cmd, &configs)

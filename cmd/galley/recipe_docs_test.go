@@ -14,14 +14,11 @@ import (
 // TestRecipeDocs follows each page as a reader would. A block whose first line is a comment with a path is saved
 // there, and in a console block each command must print just what is shown under it.
 func TestRecipeDocs(t *testing.T) {
-	blocks := regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
 	fileName := regexp.MustCompile(`^# (\S+\.(?:star|yaml))\n`)
 	for _, page := range []string{"recipes.md", "recipe-testing.md"} {
 		t.Run(page, func(t *testing.T) {
-			text, err := os.ReadFile(filepath.Join("../../docs", page))
-			require.NoError(t, err)
 			dir, commands := t.TempDir(), 0
-			for _, block := range blocks.FindAllStringSubmatch(string(text), -1) {
+			for _, block := range fenced.FindAllStringSubmatch(readPage(t, "../../docs/"+page), -1) {
 				if name := fileName.FindStringSubmatch(block[2]); name != nil {
 					file := filepath.Join(dir, name[1])
 					require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))

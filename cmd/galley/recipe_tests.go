@@ -31,9 +31,11 @@ func newRecipeTestCommand() *cobra.Command {
 		Short: "Run the golden cases and Starlark tests of recipe packages",
 		Long: `Run each package's golden cases (tests/*.yaml and *_test.yaml) through the whole chain, built-ins included, and
 the test_ functions of its *_test.star files. DIR defaults to the config's recipe_dirs, or else to this folder.`,
-		Example: `  galley recipe test company_recipes --cover
-  galley recipe test company_recipes --run mirror --update`,
-		RunE: func(cmd *cobra.Command, args []string) error { return o.test(cmd, args) },
+		Example: `  galley recipe new company_recipes
+  galley recipe test company_recipes --cover
+  galley recipe test company_recipes --run memory_floor --update`,
+		ValidArgsFunction: completeFolders,
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.test(cmd, args) },
 	}
 	f := cmd.Flags()
 	f.StringVar(&o.run, "run", "", "run only the tests whose names match this `regexp`")

@@ -26,8 +26,8 @@ type requestFlags struct {
 func (r *requestFlags) addTo(cmd *cobra.Command) {
 	f, o := cmd.Flags(), &r.opts
 	f.SortFlags = false
-	f.StringVar(&o.Provider, "env", "", "the `provider` of sandboxes (default docker; for demo, host_process)")
-	f.StringVar(&o.Path, "path", "", "a local copy of the benchmark: a `file or folder`")
+	f.StringVar(&o.Provider, "env", "", "the `provider` that makes the sandboxes (default docker; for demo, host_process)")
+	f.StringVar(&o.Path, "path", "", "the `path` of a local copy of the tasks, a file or a folder (default: fetch them once)")
 	f.StringArrayVar(&o.Tasks, "task", nil, "a task's `id`, or a glob (repeatable; default all)")
 	f.StringArrayVar(&o.Exclude, "exclude", nil, "the `id` of a task to leave out, or a glob (repeatable)")
 	f.IntVar(&o.Limit, "limit", 0, "take only the first `N` tasks")
@@ -39,19 +39,19 @@ func (r *requestFlags) addTo(cmd *cobra.Command) {
 	f.StringArrayVar(&r.benchmarkParams, "benchmark-params", nil, "the benchmark's parameters: a JSON or YAML `object`")
 	f.StringArrayVar(&r.harnessParams, "harness-params", nil, "the harness's parameters: a JSON or YAML `object`")
 	f.StringArrayVar(&r.modelParams, "model-params", nil, "parameters for each model call: a JSON or YAML `object`")
-	f.StringVar(&o.ModelBaseURL, "model-base-url", "", "the model's `endpoint`; takes ${VAR}")
+	f.StringVar(&o.ModelBaseURL, "model-base-url", "", "the `URL` of the model's API, or '${VAR}'")
 	f.StringVar(&o.ModelAPIKey, "model-api-key", "", "the model's `key`; give '${VAR}' to keep it out of the process list")
-	f.StringArrayVar(&o.AllowEnv, "allow-env", nil, "a host `variable` that tasks may read (repeatable)")
+	f.StringArrayVar(&o.AllowEnv, "allow-env", nil, "let tasks read this environment `variable` of yours (repeatable)")
 	f.Float64Var(&o.TimeoutMultiplier, "timeout-multiplier", 1, "multiply every timeout by this `factor`")
 
-	f.IntVar(&o.K, "k", 1, "make `N` attempts at each task")
+	f.IntVarP(&o.K, "k", "k", 1, "make `N` attempts at each task")
 	f.IntVar(&o.Concurrency, "task-concurrency", 4, "run `N` attempts at once")
-	f.IntVar(&o.MaxRetries, "max-retries", 0, "try an attempt again up to `N` times after an error that may pass")
+	f.IntVar(&o.MaxRetries, "max-retries", 0, "try an attempt again up to `N` times after a passing fault, such as an outage")
 	f.Float64Var(&o.StartsPerSecond, "starts-per-second", 0, "start at most `N` sandboxes a second (default: the provider's limit)")
 	f.BoolVar(&o.KeepEnvironment, "keep-environment", false, "leave sandboxes running; galley clean removes them")
 	f.StringVar(&o.ResultsDir, "results-dir", "results", "the `folder` that holds run folders")
 	f.StringVar(&o.RunID, "run-id", "", "the new run's `name` (default: the time and the benchmark)")
-	f.StringVar(&o.Reuse, "reuse", "", "resume the run with this `id`")
+	f.StringVar(&o.Reuse, "reuse", "", "resume the run with this `id`: give the rest of its command line too")
 	addConfigFlag(cmd, &r.configs)
 }
 

@@ -10,9 +10,14 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "galley",
 		Short: "Run agent benchmarks in sandboxes, from plans that you can see and test",
-		Example: `  galley run demo oracle
-  galley plan terminal_bench_2 --path ./terminal-bench-2 --recipe-dir ./company_recipes --diff
-  galley summary results/RUN_ID`,
+		Long: `Run agent benchmarks in sandboxes, from plans that you can see and test.
+
+A benchmark is a set of tasks, a harness is the agent that works on them, and a provider makes their sandboxes. Each task
+gets a plan (its image, resources, timeouts and network), which small Starlark recipes may rewrite.`,
+		Example: `  galley run demo oracle --run-id first    # three small tasks, with no Docker and no model
+  galley summary results/first
+  galley plan demo --env docker --explain
+  galley list benchmarks`,
 		Version:       engine.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -28,5 +33,8 @@ func newRootCommand() *cobra.Command {
 		newSandboxCommand(),
 		newEnvCommand(),
 	)
+	addHelpCommands(root)
+	root.CompletionOptions.SetDefaultShellCompDirective(noFiles)
+	completeFlags(root)
 	return root
 }

@@ -22,12 +22,21 @@ func newRunCommand() *cobra.Command {
 		Short: "Run tasks and score them",
 		Long: `Run tasks and score them.
 
+HARNESS is the agent, and MODEL is the name of its model, if it calls one. "galley list" gives the benchmarks, harnesses
+and providers. The results go to a new folder under --results-dir, which "galley summary" reads.
+
 Every task is planned and checked before any sandbox starts. The exit status is 0 whatever the agent scored, 1 if some
 attempt ended in an error, and 2 if the run was refused.`,
 		Example: `  galley run demo oracle
+
+  # With Docker: does this task's reference patch pass?
   galley run swebench_verified oracle --task pallets__flask-5014
-  galley run terminal_bench_2 terminus2 MODEL --k 3 --model-base-url "$MODEL_BASE_URL" --model-api-key '${MODEL_API_KEY}'`,
-		Args: arguments(2, 3),
+
+  # Put your model's name for MODEL, and export the two variables.
+  galley run terminal_bench_2 terminus2 MODEL --k 3 --env-params 'resources.memory_limit_mb: 8G' \
+    --model-base-url "$MODEL_BASE_URL" --model-api-key '${MODEL_API_KEY}'`,
+		ValidArgsFunction: completeRequest,
+		Args:              arguments(2, 3),
 	}
 	request.addTo(cmd)
 	format := addFormatFlag(cmd, report.Text, report.JSON)

@@ -9,8 +9,10 @@ func newSandboxCommand() *cobra.Command {
 		Long: `Set up the Tool of a Claude self-hosted environment: the image in which Claude's tool calls run.
 
 "galley env" then creates the Runtime that uses it. Benchmarks need neither.`,
-		Example: "  galley sandbox init -t self-host\n  galley sandbox create",
-		RunE:    helpOrUnknown,
+		Example: `  galley sandbox init -t self-host
+  $EDITOR .agentkit/sandbox.yaml    # fill in the placeholders
+  galley sandbox create`,
+		RunE: helpOrUnknown,
 	}
 	cmd.AddCommand(newSandboxInitCommand(), newSandboxCreateCommand(), newSandboxDeleteCommand())
 	return cmd

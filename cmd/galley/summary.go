@@ -17,9 +17,13 @@ func newSummaryCommand() *cobra.Command {
 		Long: `Report on a run, or merge the shards of one.
 
 It reads the stored files alone, so it works while the run is going, and after its recipes or tasks are gone.`,
-		Example: `  galley summary results/nightly
-  galley summary results/shard-1 results/shard-2 --format html > report.html`,
-		Args: arguments(1, -1),
+		Example: `  galley run demo oracle --shard 1/2 --run-id part-1
+  galley run demo oracle --shard 2/2 --run-id part-2
+  galley summary results/part-1 results/part-2
+  galley summary results/part-1 results/part-2 --format html > report.html`,
+		SuggestFor:        []string{"view", "report"},
+		ValidArgsFunction: completeFolders,
+		Args:              arguments(1, -1),
 	}
 	format := addFormatFlag(cmd, report.Text, report.JSON, report.Markdown, report.CSV, report.HTML)
 	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
