@@ -53,13 +53,16 @@ func (r *runner) describe(all *planned) results.Run {
 	run := results.Run{
 		Version: results.Version, ID: r.RunID, Created: time.Now().UTC().Truncate(time.Second), Galley: Version(),
 		Request: r.request, Revision: all.revision, TimeoutMultiplier: r.TimeoutMultiplier, K: r.K,
-		Tasks: []results.Task{},
+		Tasks: []results.Task{}, Inputs: r.inputs(),
 	}
 	for _, p := range all.packages {
 		run.Recipes = append(run.Recipes, results.Package(p))
 	}
 	if r.Shard.Count > 0 {
-		run.Shard = &results.Shard{Index: r.Shard.Index, Count: r.Shard.Count, AllTasks: all.chosen}
+		run.Shard = &results.Shard{Index: r.Shard.Index, Count: r.Shard.Count, Digests: digests(all.chosen)}
+		for _, entry := range all.chosen {
+			run.Shard.AllTasks = append(run.Shard.AllTasks, entry.ID)
+		}
 	}
 	for _, t := range r.tasks {
 		run.Tasks = append(run.Tasks, t.stored)

@@ -53,8 +53,8 @@ func Plan(ctx context.Context, opts Options) (*Plans, error) {
 type planned struct {
 	// tasks are those of this shard that have a sound plan.
 	tasks []*task
-	// chosen are the ids of every shard's tasks.
-	chosen   []string
+	// chosen are every shard's tasks.
+	chosen   []benchmark.Entry
 	packages []recipe.Package
 	revision string
 }
@@ -83,10 +83,7 @@ func (s *session) planAll(ctx context.Context, refused *problems) (*planned, err
 		return nil, err
 	}
 
-	all := &planned{packages: recipes.Packages(), revision: set.Revision}
-	for _, entry := range chosen {
-		all.chosen = append(all.chosen, entry.ID)
-	}
+	all := &planned{packages: recipes.Packages(), revision: set.Revision, chosen: chosen}
 	var slips problems
 	for _, entry := range s.Shard.share(chosen) {
 		t, err := s.planOne(ctx, recipes, entry)

@@ -26,6 +26,10 @@ func (r *runner) reopenFolder(all *planned) (err error) {
 	if err != nil {
 		return err
 	}
+	now.Inputs = was.Inputs // compared once the agent is open
+	if was.Shard != nil && now.Shard != nil {
+		r.folder.Run.Shard.Digests = now.Shard.Digests // other shards' tasks may have been mended
+	}
 	var refused problems
 	differs := func(task, what string) { refused.add(task, fmt.Errorf("cannot resume %s, as %s", r.RunID, what)) }
 	for _, difference := range results.Differences(was, now) {
@@ -70,6 +74,9 @@ func (r *runner) reopenFolder(all *planned) (err error) {
 
 // takeOver removes what the run's earlier processes left, and adds this one to its owners.
 func (r *runner) takeOver(ctx context.Context) error {
+	if err := r.adoptInputs(); err != nil {
+		return err
+	}
 	run := &r.folder.Run
 	removed, err := r.sandboxes.removeOf(ctx, run.Owners)
 	if err != nil {

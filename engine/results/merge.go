@@ -41,6 +41,11 @@ func merge(folders []*Folder) (merged, error) {
 		ids, m.warnings = appendNew(ids, f.Run.ID), appendNew(m.warnings, f.Run.Warnings...)
 	}
 	m.id = strings.Join(ids, "+")
+	for _, f := range folders {
+		if err := sameContent(f, m.tasks); err != nil {
+			return m, err
+		}
+	}
 
 	switch shard := first.Run.Shard; {
 	case shard == nil:
@@ -103,6 +108,24 @@ func sameRun(a, b *Folder) error {
 	return nil
 }
 
+// sameContent refuses a folder that was given another version of a task, or of its prediction, than the one that ran.
+func sameContent(f *Folder, tasks []part) error {
+	for _, ran := range tasks {
+		id := ran.task.ID
+		what, seen := "", f.Run.Inputs.Predictions[id]
+		if seen != "" && seen != ran.folder.Run.Inputs.Predictions[id] {
+			what = "predictions for"
+		} else if s := f.Run.Shard; s != nil && s.Digests[id] != "" && s.Digests[id] != ran.task.Digest {
+			what = "versions of"
+		}
+		if what != "" {
+			return fmt.Errorf("%s and %s are not parts of one run: they were given different %s the task %s; "+
+				"if you mended it, resume both with --reuse and the same files", ran.folder.Dir, f.Dir, what, id)
+		}
+	}
+	return nil
+}
+
 // Differences says how two runs' requests differ in what bears on their scores. Which tasks they chose, and where
 // they found them, is left out.
 func Differences(a, b Run) []string {
@@ -124,6 +147,12 @@ func Differences(a, b Run) []string {
 	choices("harness", a.Request.Harness, b.Request.Harness)
 	choices("model", a.Request.Model, b.Request.Model)
 	choices("provider", a.Request.Environment, b.Request.Environment)
+	shared := map[string]string{}
+	maps.Copy(shared, a.Inputs.Shared)
+	maps.Copy(shared, b.Inputs.Shared)
+	for _, name := range slices.Sorted(maps.Keys(shared)) {
+		compare(name, a.Inputs.Shared[name], b.Inputs.Shared[name])
+	}
 	compare("k", a.K, b.K)
 	compare("timeout multiplier", a.TimeoutMultiplier, b.TimeoutMultiplier)
 	if a.Revision != "" && b.Revision != "" {

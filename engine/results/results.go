@@ -21,6 +21,7 @@ type Run struct {
 	// Revision is the version of the benchmark's data, if galley fetched it.
 	Revision string    `json:"revision,omitempty"`
 	Recipes  []Package `json:"recipes"`
+	Inputs   Inputs    `json:"inputs,omitzero"`
 	// TimeoutMultiplier is 1 unless the user scaled the timeouts.
 	TimeoutMultiplier float64 `json:"timeout_multiplier"`
 	// K is the number of attempts at each task.
@@ -40,12 +41,22 @@ type Package struct {
 	Digest string `json:"digest"`
 }
 
+// Inputs identify what the harness's parameters name, where its content bears on scores.
+type Inputs struct {
+	// Shared are digests or versions, by name, of what every task depends on.
+	Shared map[string]string `json:"shared,omitempty"`
+	// Predictions are the digests of a predictions file's patches, by task. An empty patch has none.
+	Predictions map[string]string `json:"predictions,omitempty"`
+}
+
 // Shard says which part of a larger run this is.
 type Shard struct {
 	Index int `json:"index"`
 	Count int `json:"count"`
 	// AllTasks are the tasks of all the shards, in order.
 	AllTasks []string `json:"all_tasks"`
+	// Digests are those of all the shards' tasks, as this shard found them.
+	Digests map[string]string `json:"digests,omitempty"`
 }
 
 // Task is one of a run's tasks.

@@ -4,6 +4,8 @@ package harness
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"time"
 
@@ -58,6 +60,22 @@ type Agent interface {
 	// Close frees what Open took.
 	Close() error
 }
+
+// Reader is an agent whose parameters name something on the host that bears on scores.
+type Reader interface {
+	Inputs() Inputs
+}
+
+// Inputs identify what a [Reader] found when it was opened, so that a run never mixes two versions.
+type Inputs struct {
+	// Shared are digests or versions, by name, of what every task depends on.
+	Shared map[string]string
+	// Predictions are the digests of the patches that it will hand in, by task. An empty patch has none.
+	Predictions map[string]string
+}
+
+// Digest identifies content in [Inputs].
+func Digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
 
 // Job is one attempt at a task.
 type Job struct {

@@ -85,9 +85,15 @@ func negative[T int | float64](limit *T) bool { return limit != nil && *limit < 
 type agent struct {
 	*bridge.Bridge
 	modelID string
+	// prices is the digest of the file of prices, on which the cost limit depends.
+	prices string
 }
 
 func open(ctx context.Context, s harness.Setup) (harness.Agent, error) {
+	prices, err := pricesDigest(s.Params)
+	if err != nil {
+		return nil, err
+	}
 	b, err := bridge.Open(ctx, s, bridge.Driver{
 		Env:      pyenv.Env{Package: "mini-swe-agent", Version: version, Also: []string{bridge.LiteLLM}, Minor: 10},
 		Source:   driver,
@@ -96,7 +102,15 @@ func open(ctx context.Context, s harness.Setup) (harness.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return agent{b, s.Model.ID}, nil
+	return agent{b, s.Model.ID, prices}, nil
+}
+
+func (a agent) Inputs() harness.Inputs {
+	inputs := a.Bridge.Inputs()
+	if a.prices != "" {
+		inputs.Shared[pricesKey] = a.prices
+	}
+	return inputs
 }
 
 func (a agent) Install(ctx context.Context, _ harness.Job) error { return a.Revive(ctx) }
@@ -140,6 +154,9 @@ func inputOf(ctx context.Context, job harness.Job) (map[string]any, error) {
 	overrides, err := config(job.Plan.HarnessParams)
 	if err != nil {
 		return nil, err
+	}
+	if file, _ := pricesFile(overrides); file != "" { // Open has read it
+		overrides = overrides.Merge(plan.Params{"model": map[string]any{pricesKey: file}})
 	}
 	facts, err := sandboxio.Run(ctx, job.Sandbox, providers.Command{
 		Script: `for flag in s r v m; do echo "$(uname -$flag)"; done; pwd`,

@@ -287,7 +287,8 @@ func testDeath(t *testing.T, r *rig) {
 func testCostLimit(t *testing.T, r *rig) {
 	prices := testenv.Write(t, map[string]string{"prices.json": `{"openai/org/m":
 		{"litellm_provider": "openai", "mode": "chat", "input_cost_per_token": 0, "output_cost_per_token": 0.1}}`})
-	config := map[string]any{"model": map[string]any{"litellm_model_registry": filepath.Join(prices, "prices.json")}}
+	t.Chdir(prices)
+	config := map[string]any{"model": map[string]any{"litellm_model_registry": "prices.json"}}
 	params := plan.Params{"config": config, "cost_limit": 1.5, "step_limit": 5}
 	outcome, err := r.agent.Run(t.Context(), r.job(t, params, fakemodel.Turns(reply{Command: "true"})))
 	require.NoError(t, err)

@@ -92,6 +92,16 @@ func columns(row rows.Row) string {
 	return fmt.Sprintf(" (it has: %.200s)", strings.Join(slices.Sorted(maps.Keys(row.Fields)), ", "))
 }
 
+func (a *agent) Inputs() harness.Inputs {
+	digests := map[string]string{}
+	for id, p := range a.predictions {
+		if p.patch != "" {
+			digests[id] = harness.Digest([]byte(p.patch))
+		}
+	}
+	return harness.Inputs{Predictions: digests}
+}
+
 func (a *agent) Check(job harness.Job) error {
 	id := job.Plan.Task
 	a.mu.Lock()

@@ -38,8 +38,10 @@ type Driver struct {
 type Bridge struct {
 	driver Driver
 	python []string
-	params plan.Params
-	model  map[string]any
+	// version is the agent's, which the parameter "python" may choose.
+	version string
+	params  plan.Params
+	model   map[string]any
 	// ownRetries is true if the user chose how often to retry, in place of the agent's own habit.
 	ownRetries bool
 	// timeout is the longest that a call may take before the service is to blame.
@@ -72,7 +74,7 @@ func Open(ctx context.Context, s harness.Setup, driver Driver) (*Bridge, error) 
 			python[0], driver.Env.Package, p.version, driver.Env.Version))
 	}
 	_, ownRetries := s.Model.Params["max_retries"]
-	b := &Bridge{driver, python, s.Params, modelOf(s, config, settings), ownRetries, settings.Timeout, make(chan *process, 1)}
+	b := &Bridge{driver, python, p.version, s.Params, modelOf(s, config, settings), ownRetries, settings.Timeout, make(chan *process, 1)}
 	b.process <- p
 	return b, nil
 }
@@ -120,6 +122,11 @@ func modelOf(s harness.Setup, config model.Config, settings model.Settings) map[
 		arguments["api_key"] = config.APIKey
 	}
 	return map[string]any{"name": name, "arguments": arguments}
+}
+
+// Inputs gives the agent's version.
+func (b *Bridge) Inputs() harness.Inputs {
+	return harness.Inputs{Shared: map[string]string{b.driver.Env.Package: b.version}}
 }
 
 // Check refuses a job that no bridged agent can do.
