@@ -1,10 +1,10 @@
 package recipetest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -98,14 +98,9 @@ func parseCases(text string) ([]*goldenCase, error) {
 	}
 }
 
-var yamlMessage = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?(.*)`)
-
-func yamlError(err error, line int) error {
-	if parts := yamlMessage.FindStringSubmatch(err.Error()); parts != nil {
-		_, _ = fmt.Sscan(parts[1], &line) // it keeps its value if the message has none
-		err = errors.New("invalid YAML: " + parts[2])
-	}
-	return &caseError{line, err}
+func yamlError(err error, otherwise int) error {
+	cause, line := plan.YAMLCause(err)
+	return &caseError{cmp.Or(line, otherwise), errors.New("invalid YAML: " + cause)}
 }
 
 func (c *goldenCase) decode() error {

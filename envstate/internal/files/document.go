@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galley/galley/engine/plan"
+
 	"github.com/google/renameio/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -69,14 +71,11 @@ func readDocument(path string) (*document, error) {
 }
 
 func (d *document) syntaxError(err error) error {
-	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	if typed, ok := errors.AsType[*yaml.TypeError](err); ok {
-		text = typed.Errors[0]
+	cause, line := plan.YAMLCause(err)
+	if line > 0 {
+		return fmt.Errorf("%s:%d: %s", d.path, line, cause)
 	}
-	if rest, ok := strings.CutPrefix(text, "line "); ok {
-		return fmt.Errorf("%s:%s", d.path, rest)
-	}
-	return fmt.Errorf("%s: %s", d.path, text)
+	return fmt.Errorf("%s: %s", d.path, cause)
 }
 
 func (d *document) root() *yaml.Node { return d.tree.Content[0] }

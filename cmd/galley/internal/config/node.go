@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -29,21 +28,16 @@ func (n node) at(err error) error {
 	return fmt.Errorf("%s:%d: %w", n.file, n.line, err)
 }
 
-var yamlPlace = regexp.MustCompile(`^yaml: (?:unmarshal errors:\n\s*)?(?:line (\d+): )?`)
-
 // yamlError rewrites the parser's "yaml: line 3: ..." as "FILE:3: ...".
 func yamlError(file string, err error) error {
 	if err == nil {
 		return nil
 	}
-	place := yamlPlace.FindStringSubmatch(err.Error())
-	if place == nil {
-		return fmt.Errorf("%s: %w", file, err)
+	cause, line := plan.YAMLCause(err)
+	if line > 0 {
+		return fmt.Errorf("%s:%d: %s", file, line, cause)
 	}
-	if place[1] != "" {
-		file += ":" + place[1]
-	}
-	return fmt.Errorf("%s: %s", file, err.Error()[len(place[0]):])
+	return fmt.Errorf("%s: %s", file, cause)
 }
 
 func (n node) value() (any, error) {

@@ -2,7 +2,6 @@ package taskfile
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -65,22 +64,10 @@ func countNodes(node *yaml.Node) int {
 	return n
 }
 
-var (
-	yamlMessage = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?(.*)`)
-	// countedFromZero matches the faults of the library's parser, whose lines are one less than those of its scanner.
-	countedFromZero = regexp.MustCompile(`^did not find expected (key|node content|'[,-]'|<document start>)`)
-)
-
 func yamlError(name string, err error) error {
-	cause := err.Error()
-	if parts := yamlMessage.FindStringSubmatch(cause); parts != nil {
-		cause = parts[2]
-		if line, err := strconv.Atoi(parts[1]); err == nil {
-			if countedFromZero.MatchString(cause) {
-				line++
-			}
-			name += ":" + strconv.Itoa(line)
-		}
+	cause, line := plan.YAMLCause(err)
+	if line > 0 {
+		name += ":" + strconv.Itoa(line)
 	}
 	return fmt.Errorf("%s: invalid YAML: %.300s", name, cause)
 }
