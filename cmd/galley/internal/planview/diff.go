@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galley/galley/cmd/galley/internal/history"
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/plan"
 )
@@ -68,7 +69,7 @@ func NewDiff(tasks []engine.PlannedTask) Diff {
 		}
 	}
 	slices.SortStableFunc(d.Changes, func(a, b *Change) int {
-		return cmp.Or(inPlanOrder(a.Field, b.Field), len(b.Tasks)-len(a.Tasks))
+		return cmp.Or(history.InPlanOrder(a.Field, b.Field), len(b.Tasks)-len(a.Tasks))
 	})
 	for _, t := range tasks[:min(1, len(tasks))] {
 		for _, step := range t.Steps {

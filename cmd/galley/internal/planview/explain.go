@@ -3,9 +3,9 @@ package planview
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
+	"github.com/galley/galley/cmd/galley/internal/history"
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/plan"
 )
@@ -14,68 +14,16 @@ import (
 type Explained struct {
 	plan.Plan
 	Explain struct {
-		Fields  []Field     `json:"fields"`
-		Recipes []plan.Step `json:"recipes"`
+		Fields  []history.Field `json:"fields"`
+		Recipes []plan.Step     `json:"recipes"`
 	} `json:"explain"`
 }
 
-// Field is the history of one field.
-type Field struct {
-	Field plan.Path `json:"field"`
-	// Written is the write that stands.
-	Written
-	// Replaced are those before it, latest first.
-	Replaced []Written `json:"replaced,omitempty"`
-	// Overruled are those that were skipped because the user had set the field, in order.
-	Overruled []Written `json:"overruled,omitempty"`
-}
-
-// Written is a value, nil for unset, and who wrote it.
-type Written struct {
-	Value any `json:"value"`
-	plan.Origin
-}
-
-// Explain gives the history of each field that is set, or that someone tried to set.
+// Explain gives a task's plan with the history of each field, and what each recipe did.
 func Explain(t engine.PlannedTask) Explained {
-	var fields []Field
-	for _, w := range t.Writes {
-		i := slices.IndexFunc(fields, func(f Field) bool { return slices.Equal(f.Field, w.Field) })
-		if i < 0 {
-			i, fields = len(fields), append(fields, Field{Field: w.Field})
-		}
-		f := &fields[i]
-		if w.Overruled {
-			f.Overruled = append(f.Overruled, Written{w.Value, w.Origin})
-			continue
-		}
-		if f.By != "" {
-			f.Replaced = slices.Insert(f.Replaced, 0, f.Written)
-		}
-		f.Written = Written{w.Value, w.Origin}
-	}
-	for i, f := range fields {
-		if f.By == "" { // the user set a rival: another source, say
-			fields[i].By = plan.ByUser
-		}
-	}
-	slices.SortFunc(fields, func(a, b Field) int { return inPlanOrder(a.Field, b.Field) })
 	e := Explained{Plan: t.Plan}
-	e.Explain.Fields, e.Explain.Recipes = fields, t.Steps
+	e.Explain.Fields, e.Explain.Recipes = history.Of(t.Writes), t.Steps
 	return e
-}
-
-func inPlanOrder(a, b plan.Path) int {
-	for i := range min(len(a), len(b)) {
-		if a[i] == b[i] {
-			continue
-		}
-		if keys := plan.Keys(a[:i]); keys != nil {
-			return slices.Index(keys, a[i]) - slices.Index(keys, b[i])
-		}
-		break
-	}
-	return slices.Compare(a, b)
 }
 
 // WriteText prints each field with its history, then what each recipe did.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galley/galley/cmd/galley/internal/history"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
 )
@@ -42,7 +43,7 @@ func readDetail(a results.Attempt, limit int64) detail {
 	}
 	defer root.Close()
 	if record, err := a.Plan(); err == nil {
-		d.Plan, d.Recipes = explain(record.Writes), strings.Join(record.Plan.Recipes, ", ")
+		d.Plan, d.Recipes = planRows(record.Writes), strings.Join(record.Plan.Recipes, ", ")
 	}
 	d.Steps = readSteps(root.FS(), int(limit))
 
@@ -67,39 +68,30 @@ func rank(name string) int {
 	return map[string]int{results.PatchFile: -1, results.TrajectoryFile: 1, results.ResultFile: 2}[name]
 }
 
-// explain groups the writes by field, newest first.
-func explain(writes []plan.Write) []planRow {
-	var order []string
-	byField := map[string][]planRow{}
-	for _, w := range writes {
-		field := w.Field.String()
-		row := planRow{Field: field, Value: "(unset)", By: fmt.Sprint(w.Origin)}
-		if text, isText := w.Value.(string); isText {
-			row.Value = text
-		} else if w.Value != nil {
-			text, _ := json.Marshal(w.Value) // it was read from JSON
-			row.Value = string(text)
+// planRows gives each field's value, and under it those that lost.
+func planRows(writes []plan.Write) (rows []planRow) {
+	for _, f := range history.Of(writes) {
+		add := func(fate string, values ...history.Written) {
+			for _, w := range values {
+				rows = append(rows, planRow{Field: f.Field.String(), Value: valueText(w.Value), By: w.String(), Fate: fate})
+			}
 		}
-		rows := byField[field]
-		if rows == nil {
-			order = append(order, field)
-		}
-		if w.Overruled {
-			row.Fate = "overruled"
-			byField[field] = append(rows, row)
-			continue
-		}
-		if len(rows) > 0 && rows[0].Fate == "" {
-			rows[0].Fate = "replaced"
-		}
-		byField[field] = append([]planRow{row}, rows...)
+		add("", f.Written)
+		add("replaced", f.Replaced...)
+		add("overruled", f.Overruled...)
 	}
-	slices.Sort(order)
-	var all []planRow
-	for _, field := range order {
-		all = append(all, byField[field]...)
+	return rows
+}
+
+func valueText(v any) string {
+	switch v := v.(type) {
+	case nil:
+		return "(unset)"
+	case string:
+		return v
 	}
-	return all
+	text, _ := json.Marshal(v) // it was read from JSON
+	return string(text)
 }
 
 // readEnds returns a file's text, less its middle if it is longer than limit.
