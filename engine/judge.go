@@ -63,7 +63,7 @@ var kindsOfPhases = map[results.Phase]plan.FaultKind{
 
 var explainedByOOM = map[plan.FaultKind]bool{
 	plan.FaultOOM: true, plan.FaultSetup: true, plan.FaultHarness: true, plan.FaultVerifier: true,
-	plan.FaultVerifierTime: true, plan.FaultSandboxLost: true, plan.FaultSandboxBroken: true,
+	plan.FaultVerifierTimeout: true, plan.FaultSandboxLost: true, plan.FaultSandboxBroken: true,
 }
 
 func (t *try) flag(flags []benchmark.Flag) {

@@ -11,22 +11,22 @@ type FaultKind string
 
 // The kinds of fault. docs/results.md says which of them are tried again.
 const (
-	FaultImage         FaultKind = "image"            // the image could not be found, pulled or built
-	FaultProvider      FaultKind = "provider"         // the provider refused or failed a call
-	FaultUnschedulable FaultKind = "unschedulable"    // no machine could take the sandbox
-	FaultEvicted       FaultKind = "evicted"          // the provider took the sandbox back
-	FaultSandboxLost   FaultKind = "sandbox_lost"     // the sandbox stopped or vanished
-	FaultSandboxBroken FaultKind = "sandbox_broken"   // it is there, but what ran in it has left it unable to run commands
-	FaultOOM           FaultKind = "oom"              // a process was killed at the memory limit
-	FaultSetup         FaultKind = "setup"            // the workspace or the agent could not be made ready
-	FaultSetupTimeout  FaultKind = "setup_timeout"    // nor in time
-	FaultModel         FaultKind = "model"            // the model's service failed
-	FaultModelAuth     FaultKind = "model_auth"       // it refused the key or the model's name, so the run ends
-	FaultHarness       FaultKind = "harness"          // the agent's program broke, through no choice of the model
-	FaultVerifier      FaultKind = "verifier"         // the verifier gave no judgement
-	FaultVerifierTime  FaultKind = "verifier_timeout" // nor in time
-	FaultTampered      FaultKind = "tampered"         // something other than the verifier wrote the reward
-	FaultInternal      FaultKind = "internal"         // anything else
+	FaultImage           FaultKind = "image"            // the image could not be found, pulled or built
+	FaultProvider        FaultKind = "provider"         // the provider refused or failed a call
+	FaultUnschedulable   FaultKind = "unschedulable"    // no machine could take the sandbox
+	FaultEvicted         FaultKind = "evicted"          // the provider took the sandbox back
+	FaultSandboxLost     FaultKind = "sandbox_lost"     // the sandbox stopped or vanished
+	FaultSandboxBroken   FaultKind = "sandbox_broken"   // it is there, but what ran in it has left it unable to run commands
+	FaultOOM             FaultKind = "oom"              // a process was killed at the memory limit
+	FaultSetup           FaultKind = "setup"            // the workspace or the agent could not be made ready
+	FaultSetupTimeout    FaultKind = "setup_timeout"    // nor in time
+	FaultModel           FaultKind = "model"            // the model's service failed
+	FaultModelAuth       FaultKind = "model_auth"       // it refused the key or the model's name, so the run ends
+	FaultHarness         FaultKind = "harness"          // the agent's program broke, through no choice of the model
+	FaultVerifier        FaultKind = "verifier"         // the verifier gave no judgement
+	FaultVerifierTimeout FaultKind = "verifier_timeout" // nor in time
+	FaultTampered        FaultKind = "tampered"         // something other than the verifier wrote the reward
+	FaultInternal        FaultKind = "internal"         // anything else
 )
 
 // Fault is an error of a known kind.

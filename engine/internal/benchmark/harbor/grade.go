@@ -106,7 +106,7 @@ func (g *grading) runTests(ctx context.Context) error {
 	})
 	g.status, g.output = exit.Code, sandboxio.Excerpt(tail.String())
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		err = plan.Faultf(plan.FaultVerifierTime, "test.sh did not end within %v s: %s", g.Plan.Timeouts.Verifier, g.output)
+		err = plan.Faultf(plan.FaultVerifierTimeout, "test.sh did not end within %v s: %s", g.Plan.Timeouts.Verifier, g.output)
 	}
 	return errors.Join(err, log.Close())
 }

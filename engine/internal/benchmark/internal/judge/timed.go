@@ -18,7 +18,7 @@ func Timed(ctx context.Context, s benchmark.Setting, grade func(context.Context,
 	log := s.Files.Log("verifier.log")
 	verdict, err := grade(limited, log)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		err = plan.Faultf(plan.FaultVerifierTime, "grading did not end within %v s", s.Plan.Timeouts.Verifier)
+		err = plan.Faultf(plan.FaultVerifierTimeout, "grading did not end within %v s", s.Plan.Timeouts.Verifier)
 	}
 	return verdict, errors.Join(err, log.Close())
 }
