@@ -1,0 +1,219 @@
+package engine_test
+
+import (
+	"bytes"
+	"flag"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var update = flag.Bool("update", false, "add what is newly exported to testdata/api.txt")
+
+// TestAPI holds the whole module to the promise that a program written against a release keeps building.
+func TestAPI(t *testing.T) {
+	const listing = "../testdata/api.txt"
+	text, err := os.ReadFile(listing)
+	require.NoError(t, err)
+	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	exported := exportedAPI(t, os.DirFS(".."))
+
+	for _, line := range promised {
+		if !slices.Contains(exported, line) {
+			t.Errorf("removed or changed, which breaks programs that use it:\n%s", line)
+		}
+	}
+	added := slices.DeleteFunc(exported, func(line string) bool { return slices.Contains(promised, line) })
+	if *update && !t.Failed() {
+		all := slices.Sorted(slices.Values(append(promised, added...)))
+		require.NoError(t, os.WriteFile(listing, []byte(strings.Join(all, "\n")+"\n"), 0o644))
+	} else if len(added) > 0 {
+		t.Errorf("newly exported: hide it, or promise it for good with go test ./engine -run TestAPI -update\n%s",
+			strings.Join(added, "\n"))
+	}
+}
+
+func TestPlanningLinksNoProvidersSDK(t *testing.T) {
+	sdk := regexp.MustCompile(`(?m)^(github.com/(docker/(docker|cli)|moby/moby|modal-labs|anthropics)|k8s.io|google.golang.org/grpc)\b`)
+	linked := func(packages ...string) []string {
+		list := exec.CommandContext(t.Context(), "go", append([]string{"list", "-deps"}, packages...)...)
+		var stderr bytes.Buffer
+		list.Stderr = &stderr
+		out, err := list.Output()
+		require.NoError(t, err, stderr.String())
+		return slices.Compact(slices.Sorted(slices.Values(sdk.FindAllString(string(out), -1))))
+	}
+	assert.Empty(t, linked(".", "./recipetest", "../providers/hostprocess", "../providers/providertest"))
+	assert.Subset(t, linked("../cmd/galley"),
+		[]string{"github.com/docker/docker", "github.com/modal-labs", "github.com/anthropics", "k8s.io", "google.golang.org/grpc"})
+}
+
+// exportedAPI gives a line for each name, method and field that another module can use. It reads the source alone,
+// so that it compiles nothing and covers every platform.
+func exportedAPI(t *testing.T, module fs.FS) []string {
+	var lines []string
+	require.NoError(t, fs.WalkDir(module, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch base := path.Base(name); {
+		case err != nil || name == ".":
+			return err
+		case entry.IsDir() && (slices.Contains([]string{"cmd", "internal", "testdata"}, base) || base[0] == '.'):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		source, err := fs.ReadFile(module, name)
+		require.NoError(t, err)
+		file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.SkipObjectResolution)
+		require.NoError(t, err)
+		if file.Name.Name != "main" {
+			f := &apiFile{t: t, name: name, imports: file.Imports}
+			for _, decl := range file.Decls {
+				f.addDecl(decl)
+			}
+			lines = append(lines, f.lines...)
+		}
+		return nil
+	}))
+	return slices.Compact(slices.Sorted(slices.Values(lines)))
+}
+
+type apiFile struct {
+	t       *testing.T
+	name    string
+	imports []*ast.ImportSpec
+	lines   []string
+}
+
+func (f *apiFile) add(words ...string) {
+	f.lines = append(f.lines, path.Dir(f.name)+": "+strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+}
+
+func (f *apiFile) addDecl(decl ast.Decl) {
+	if fn, ok := decl.(*ast.FuncDecl); ok {
+		name := fn.Name.Name
+		if fn.Recv != nil {
+			receiver := types.ExprString(fn.Recv.List[0].Type)
+			if !ast.IsExported(strings.TrimPrefix(receiver, "*")) {
+				return
+			}
+			name = "(" + receiver + ")." + name
+		}
+		if fn.Name.IsExported() {
+			f.add("func", name+strings.TrimPrefix(f.spell(fn.Type), "func"))
+		}
+		return
+	}
+	group := decl.(*ast.GenDecl)
+	for _, spec := range group.Specs {
+		switch spec := spec.(type) {
+		case *ast.TypeSpec:
+			if spec.Name.IsExported() {
+				f.addType(spec)
+			}
+		case *ast.ValueSpec:
+			f.addValues(group.Tok.String(), spec)
+		}
+	}
+}
+
+// addType gives each field of a struct a line, as more may be added. An interface is one line, as no method may.
+func (f *apiFile) addType(spec *ast.TypeSpec) {
+	record, ok := spec.Type.(*ast.StructType)
+	if !ok {
+		f.add("type", spec.Name.Name, f.spell(spec.Type))
+		return
+	}
+	f.add("type", spec.Name.Name, "struct")
+	for _, field := range record.Fields.List {
+		tag := ""
+		if field.Tag != nil {
+			tag = field.Tag.Value
+		}
+		if field.Names == nil {
+			f.add("type", spec.Name.Name, "struct, embeds", f.spell(field.Type), tag)
+		}
+		for _, name := range field.Names {
+			if name.IsExported() {
+				f.add("type", spec.Name.Name, "struct,", name.Name, f.spell(field.Type), tag)
+			}
+		}
+	}
+}
+
+// addValues gives the values of strings, which stored files hold, and not those of numbers, such as a version.
+func (f *apiFile) addValues(kind string, spec *ast.ValueSpec) {
+	for i, name := range spec.Names {
+		if !name.IsExported() {
+			continue
+		}
+		words := []string{kind, name.Name}
+		if spec.Type != nil {
+			words = append(words, f.spell(spec.Type))
+		}
+		if i < len(spec.Values) {
+			if v, ok := spec.Values[i].(*ast.CompositeLit); ok {
+				words = append(words, f.spell(v.Type))
+			} else if v, ok := spec.Values[i].(*ast.BasicLit); ok && v.Kind == token.STRING {
+				words = append(words, "=", v.Value)
+			}
+		}
+		f.add(words...)
+	}
+}
+
+// spell writes a type without the names of parameters, which are no promise. It refuses one that users cannot name.
+func (f *apiFile) spell(expr ast.Expr) string {
+	var visit func(ast.Node) bool
+	visit = func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.FuncType:
+			dropNames(n.Params)
+			dropNames(n.Results)
+		case *ast.Field:
+			ast.Inspect(n.Type, visit)
+			return false
+		case *ast.SelectorExpr:
+			assert.NotContains(f.t, f.importPath(n.X), "/internal/", "%s exports %s", f.name, types.ExprString(n))
+			return false
+		case *ast.Ident:
+			assert.True(f.t, n.IsExported() || types.Universe.Lookup(n.Name) != nil, "%s exports %s", f.name, n.Name)
+		}
+		return true
+	}
+	ast.Inspect(expr, visit)
+	return types.ExprString(expr)
+}
+
+func (f *apiFile) importPath(name ast.Expr) string {
+	for _, spec := range f.imports {
+		imported, _ := strconv.Unquote(spec.Path.Value)
+		if called := types.ExprString(name); spec.Name == nil && path.Base(imported) == called || spec.Name.String() == called {
+			return imported
+		}
+	}
+	return ""
+}
+
+func dropNames(list *ast.FieldList) {
+	if list == nil {
+		return
+	}
+	var bare []*ast.Field
+	for _, field := range list.List {
+		bare = append(bare, slices.Repeat([]*ast.Field{{Type: field.Type}}, max(1, len(field.Names)))...)
+	}
+	list.List = bare
+}
