@@ -68,7 +68,7 @@ func TestMisspeltKeyDrawsAWarning(t *testing.T) {
 	assert.NotContains(t, p.said(), "telemetry")
 }
 
-func TestToolIDIsTheOnlyChange(t *testing.T) {
+func TestTheToolsRecordIsTheOnlyChange(t *testing.T) {
 	clean := sample(t, "sandbox.yaml")
 	windows := strings.ReplaceAll(clean, "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
@@ -83,7 +83,9 @@ func TestToolIDIsTheOnlyChange(t *testing.T) {
 				assert.JSONEq(t, `{"id": "tool-1", "status": "Ready", "image_url": "registry.example.com/tool:1"}`, printed(t, tool))
 			}
 			assert.Len(t, cloud.Sent("CreateTool"), 1)
-			assert.Equal(t, strings.Replace(clean, `id: ""`, `id: "tool-1"`, 1), p.read("sandbox.yaml"))
+			const site = "    created:\n      tool: tool-1\n      backend: agentkit\n      cloud: volcengine\n      region: cn-shanghai\n"
+			assert.Equal(t, strings.NewReplacer(`id: ""`, `id: "tool-1"`, "  runtime:\n", site+"  runtime:\n").Replace(clean),
+				p.read("sandbox.yaml"))
 
 			require.NoError(t, p.DeleteTool(t.Context(), yes))
 			assert.Equal(t, "Deleting", cloud.Tools["tool-1"]["Status"])
@@ -129,4 +131,45 @@ func TestInterruptedToolIsFound(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "tool-1", tool.ID)
 	assert.Len(t, cloud.Sent("CreateTool"), 1)
+}
+
+func TestAToolIsDeletedWhereItWasMade(t *testing.T) {
+	for _, lostReply := range []bool{false, true} {
+		p, cloud := inCloud(t)
+		ctx, interrupt := context.WithCancel(t.Context())
+		if lostReply {
+			cloud.Intercept = func(_ http.ResponseWriter, _ fakecloud.Call, apply func() func()) {
+				apply()
+				interrupt()
+				cloud.Intercept = nil
+			}
+		}
+		p.write("sandbox.yaml", sample(t, "sandbox.yaml"))
+		_, err := p.CreateTool(ctx)
+		interrupt()
+		require.Equal(t, lostReply, err != nil)
+
+		p.write("sandbox.yaml", strings.Replace(p.read("sandbox.yaml"), "cn-shanghai", "cn-beijing", 1))
+		_, err = p.CreateTool(t.Context())
+		requireRefusal(t, err, "in AgentKit's region cn-shanghai, and now asks for one in AgentKit's region cn-beijing")
+		require.NoError(t, p.DeleteTool(t.Context(), yes))
+		assert.Equal(t, "cn-shanghai", cloud.Sent("DeleteTool")[0].Region)
+		_, err = p.CreateTool(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, "cn-beijing", cloud.Sent("CreateTool")[1].Region)
+	}
+}
+
+func TestAnIDThatTheUserPutInHasNoSiteButTheSettings(t *testing.T) {
+	p, cloud := inCloud(t)
+	p.write("sandbox.yaml", strings.Replace(sample(t, "sandbox-v1.yaml"), "id: tool-123", "id: tool-9", 1))
+	cloud.Tools["tool-9"] = fakecloud.Object{"Status": "Ready"}
+	require.NoError(t, p.DeleteTool(t.Context(), yes))
+	assert.Equal(t, "cn-shanghai", cloud.Sent("DeleteTool")[0].Region)
+}
+
+func TestNewerSettingsAreRefused(t *testing.T) {
+	p, _ := inCloud(t, "self_host:", "version: 7\nself_host:\n  version: 2")
+	_, err := p.CreateTool(t.Context())
+	requireRefusal(t, err, "sandbox.yaml:6: self_host.version 2 is newer than version 1")
 }

@@ -65,8 +65,8 @@ func TestStateOfVersion1(t *testing.T) {
 	p.write("environment.yaml", sample(t, "environment-v1.yaml"))
 	cloud.Runtimes["runtime-123"] = fakecloud.Object{"Status": "Creating"}
 	state := p.status()
-	assert.Equal(t, strings.Replace(sample(t, "environment-v1.yaml"), "2026-08-25T09:05:00.000Z", state.UpdatedAt, 1),
-		p.read("environment.yaml"))
+	refreshed := strings.NewReplacer("2026-08-25T09:05:00.000Z", state.UpdatedAt, "error: the connection was reset\n", "")
+	assert.Equal(t, refreshed.Replace(sample(t, "environment-v1.yaml")), p.read("environment.yaml"))
 
 	require.NoError(t, p.Delete(t.Context(), yes))
 	assert.Contains(t, p.said(), "Runtime runtime-122 does not exist in AgentKit's region cn-beijing")

@@ -19,7 +19,8 @@ func (p Project) CreateTool(ctx context.Context) (*Tool, error) {
 	defer unlock()
 	site, siteErr := config.Site()
 	spec, specErr := config.Tool()
-	id, pending, recordErr := config.ToolRecord()
+	record, recordErr := config.ToolRecord()
+	id := record.ID
 	if id != "" {
 		specErr = nil
 	}
@@ -33,12 +34,17 @@ func (p Project) CreateTool(ctx context.Context) (*Tool, error) {
 	}
 	defer b.Close()
 
+	if record.Site.Backend != "" && record.Site != b.Site() {
+		return nil, refusef("%s records Tool %s %s, and now asks for one %s: run `galley sandbox delete` first, or "+
+			"remove self_host.sandbox.created if that Tool was never made", files.ConfigPath(p.Dir), record.Label(),
+			where(record.Site), where(b.Site()))
+	}
 	if id != "" {
 		p.notef("%s names Tool %s already, so no other is created", files.ConfigPath(p.Dir), id)
 	} else {
 		p.notef("creating a Tool from %s %s", spec.Image, where(b.Site()))
 		p.warnOfSlips(config)
-		spec.Name = pending
+		spec.Name = record.Pending
 		if id, err = createTool(ctx, b, config, spec); err != nil {
 			return nil, errors.New(backend.Redact(err.Error(), spec.Env))
 		}
@@ -51,17 +57,18 @@ func (p Project) CreateTool(ctx context.Context) (*Tool, error) {
 func createTool(ctx context.Context, b backend.Backend, config *files.Config, spec backend.ToolSpec) (id string, err error) {
 	if spec.Name == "" {
 		spec.Name = newName("tool")
-		err = config.RecordTool("", spec.Name)
 	} else {
 		id, err = b.FindTool(ctx, spec.Name)
 	}
 	if err == nil && id == "" {
-		id, err = b.CreateTool(ctx, spec)
+		if err = config.RecordTool(files.ToolRecord{Pending: spec.Name, Site: b.Site()}); err == nil {
+			id, err = b.CreateTool(ctx, spec)
+		}
 	}
 	if err != nil {
 		return "", err
 	}
-	return id, config.RecordTool(id, "")
+	return id, config.RecordTool(files.ToolRecord{ID: id, Site: b.Site()})
 }
 
 func (p Project) readyTool(ctx context.Context, b backend.Backend, id string) (backend.Resource, error) {
@@ -81,12 +88,16 @@ func (p Project) DeleteTool(ctx context.Context, confirm func(what string) error
 	}
 	defer unlock()
 	site, siteErr := config.Site()
-	id, pending, recordErr := config.ToolRecord()
+	record, recordErr := config.ToolRecord()
+	if record.Site.Backend != "" { // wherever the settings now point
+		site, siteErr = record.Site, nil
+	}
+	id := record.ID
 	state, stateErr := files.LoadState(p.Dir)
 	if err := errors.Join(siteErr, recordErr, stateErr); err != nil {
 		return refuse(err)
 	}
-	if id == "" && pending == "" {
+	if record.Label() == "" {
 		p.notef("%s records no Tool, so there is nothing to delete", files.ConfigPath(p.Dir))
 		return nil
 	}
@@ -101,7 +112,7 @@ func (p Project) DeleteTool(ctx context.Context, confirm func(what string) error
 	}
 	defer b.Close()
 	if id == "" {
-		if id, err = b.FindTool(ctx, pending); err != nil {
+		if id, err = b.FindTool(ctx, record.Pending); err != nil {
 			return err
 		}
 	}
@@ -118,5 +129,5 @@ func (p Project) DeleteTool(ctx context.Context, confirm func(what string) error
 		}
 		p.noteDeleted("Tool "+id, before, b.Site())
 	}
-	return config.RecordTool("", "")
+	return config.RecordTool(files.ToolRecord{})
 }

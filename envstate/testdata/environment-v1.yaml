@@ -1,6 +1,7 @@
 version: 1
 type: self-host
 status: creating
+error: the connection was reset
 tool:
   id: tool-123
   status: Ready

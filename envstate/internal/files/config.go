@@ -17,6 +17,8 @@ import (
 	"github.com/galley/galley/envstate/internal/backend"
 )
 
+const configVersion = 1
+
 // Config is sandbox.yaml. Each method reads only what it returns, so that a command asks for no value, and no
 // ${VAR}, that it will not use. Each reports all of the faults that it finds.
 type Config struct{ doc *document }
@@ -30,6 +32,10 @@ func LoadConfig(dir string) (*Config, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w (run `galley sandbox init -t self-host`)", ConfigPath(dir), fs.ErrNotExist)
 	} else if err != nil {
+		return nil, err
+	}
+	// The version at the top of the file is that of AgentKit's own tools.
+	if _, err := doc.checkVersion("self_host.version", configVersion); err != nil {
 		return nil, err
 	}
 	r := reader{doc: doc}
@@ -52,22 +58,54 @@ func (c *Config) Site() (backend.Site, error) {
 	return site, r.err()
 }
 
-const toolIDKey, pendingKey = "self_host.sandbox.id", "self_host.sandbox.pending"
+const (
+	toolIDKey  = "self_host.sandbox.id"
+	pendingKey = "self_host.sandbox.pending"
+	siteKey    = "self_host.sandbox.created"
+)
 
-// ToolRecord returns the Tool's id or, while that is unknown, the name under which a Tool was asked for.
-func (c *Config) ToolRecord() (id, pending string, err error) {
-	r := reader{doc: c.doc}
-	if id = r.text(toolIDKey); IsPlaceholder(id) {
-		id = ""
+// ToolRecord is what the file says of the project's Tool.
+type ToolRecord struct {
+	// Pending is the name under which a Tool was asked for, while its ID is unknown.
+	ID, Pending string
+	// Site is where galley asked for it. It is empty for a Tool that galley did not make.
+	Site backend.Site
+}
+
+// Label is the Tool's id or, until that is known, its name.
+func (t ToolRecord) Label() string { return cmp.Or(t.ID, t.Pending) }
+
+// siteFields name the Tool again, so that its site is not taken for that of an id which the user puts in its place.
+func (t *ToolRecord) siteFields(label *string) []field {
+	return []field{
+		{siteKey + ".tool", label}, {siteKey + ".backend", &t.Site.Backend},
+		{siteKey + ".cloud", &t.Site.Cloud}, {siteKey + ".region", &t.Site.Region},
 	}
-	pending = r.text(pendingKey)
-	return id, pending, r.err()
+}
+
+// ToolRecord returns the record of the Tool, which is empty if there is none.
+func (c *Config) ToolRecord() (ToolRecord, error) {
+	r := reader{doc: c.doc}
+	t := ToolRecord{ID: r.text(toolIDKey), Pending: r.text(pendingKey)}
+	if IsPlaceholder(t.ID) {
+		t.ID = ""
+	}
+	var label string
+	err := c.doc.readFields(c.doc.root(), t.siteFields(&label))
+	if label == "" || label != t.Label() {
+		t.Site = backend.Site{}
+	}
+	return t, cmp.Or(r.err(), err)
 }
 
 // RecordTool saves what [Config.ToolRecord] returns.
-func (c *Config) RecordTool(id, pending string) error {
-	set(c.doc.root(), toolIDKey, id)
-	writeFields(c.doc.root(), []field{{pendingKey, &pending}})
+func (c *Config) RecordTool(t ToolRecord) error {
+	root, label := c.doc.root(), t.Label()
+	set(root, toolIDKey, t.ID)
+	writeFields(root, append(t.siteFields(&label), field{pendingKey, &t.Pending}))
+	if label == "" {
+		remove(root, siteKey)
+	}
 	return c.doc.save()
 }
 
@@ -151,8 +189,8 @@ func (r *reader) checkBaseURL(path, value string) {
 // Misspelt returns a warning for each key that is close to one of galley's. Other keys may be AgentKit's own.
 func (c *Config) Misspelt() []string {
 	known := map[string][]string{
-		"self_host":         {"backend", "cloud", "region", "sandbox", "runtime", "environment"},
-		"self_host.sandbox": {"id", "pending", "image_url", "command", "port", "cpu_milli", "memory_mb", "env"},
+		"self_host":         {"version", "backend", "cloud", "region", "sandbox", "runtime", "environment"},
+		"self_host.sandbox": {"id", "pending", "created", "image_url", "command", "port", "cpu_milli", "memory_mb", "env"},
 		"self_host.runtime": {
 			"image_url", "role_name", "cpu_milli", "memory_mb", "env", "binary", "network", "docker_socket", "max_sessions",
 		},

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/galley/galley/engine/plan"
@@ -79,6 +80,21 @@ func (d *document) syntaxError(err error) error {
 }
 
 func (d *document) root() *yaml.Node { return d.tree.Content[0] }
+
+// checkVersion refuses any version at path but the one that this galley reads.
+func (d *document) checkVersion(path string, ours int) (found bool, err error) {
+	version, err := d.find(d.root(), path, yaml.ScalarNode)
+	if version == nil {
+		return false, err
+	}
+	if n, _ := strconv.Atoi(version.Value); n > ours {
+		err = fmt.Errorf("%s:%d: %s %d is newer than version %d, which this galley reads (upgrade galley)",
+			d.path, version.Line, path, n, ours)
+	} else if n != ours {
+		err = fmt.Errorf("%s:%d: %s must be %d", d.path, version.Line, path, ours)
+	}
+	return true, err
+}
 
 // save replaces the file whole or not at all. Both files can hold the environment key.
 func (d *document) save() error {

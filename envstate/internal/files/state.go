@@ -106,15 +106,8 @@ func LoadState(dir string) (*State, error) {
 
 func (s *State) read() error {
 	d := s.doc
-	version, err := d.find(d.root(), "version", yaml.ScalarNode)
-	if version == nil {
+	if found, err := d.checkVersion("version", stateVersion); err != nil || !found {
 		return cmp.Or(err, fmt.Errorf("%s has no version", d.path))
-	}
-	if n, _ := strconv.Atoi(version.Value); n > stateVersion {
-		return fmt.Errorf("%s:%d: version %d is newer than version %d, which this galley reads (upgrade galley)",
-			d.path, version.Line, n, stateVersion)
-	} else if n != stateVersion {
-		return fmt.Errorf("%s:%d: version must be %d", d.path, version.Line, stateVersion)
 	}
 	if err := d.readFields(d.root(), s.fields()); err != nil {
 		return err

@@ -3,6 +3,7 @@
 # Any value can be "${VAR}". This file can hold a secret, so git is told to ignore it.
 project_type: self-host
 self_host:
+  version: 1
   backend: agentkit
   region: cn-beijing
   # The Tool: the sandbox in which Claude's tool calls run.

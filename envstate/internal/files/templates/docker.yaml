@@ -3,6 +3,7 @@
 # Any value can be "${VAR}". This file can hold a secret, so git is told to ignore it.
 project_type: self-host
 self_host:
+  version: 1
   backend: docker
   # The Tool: the image in which Claude's tool calls run, one container for each session.
   sandbox:
