@@ -37,10 +37,11 @@ func (p Params) Merge(over Params) Params {
 
 // Decode fills the struct that into points at, by its json tags. An unknown key or a wrong type is an error.
 func (p Params) Decode(into any) error {
-	if err := checkKeys(nil, p, reflect.TypeOf(into)); err != nil {
+	values, err := checkKeys(nil, p, reflect.TypeOf(into))
+	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(p)
+	data, err := json.Marshal(values)
 	if err != nil {
 		return err
 	}
@@ -51,13 +52,14 @@ func (p Params) Decode(into any) error {
 	return err
 }
 
-// checkKeys stands in for the decoder's own check, which ignores case and suggests nothing.
-func checkKeys(at Path, values map[string]any, t reflect.Type) error {
+// checkKeys stands in for the decoder's own check, which ignores case and suggests nothing. It returns the values
+// with each size of a [Resources] as a number.
+func checkKeys(at Path, values map[string]any, t reflect.Type) (_ map[string]any, err error) {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	if t.Kind() != reflect.Struct || reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
-		return nil
+		return values, nil
 	}
 	known := map[string]reflect.Type{}
 	for _, f := range reflect.VisibleFields(t) {
@@ -65,17 +67,22 @@ func checkKeys(at Path, values map[string]any, t reflect.Type) error {
 			known[name] = f.Type
 		}
 	}
+	values = maps.Clone(values)
 	for _, key := range sortedKeys(values) {
 		if known[key] == nil {
-			return inField(at, Unknown("key", key, sortedKeys(known)))
+			return nil, inField(at, Unknown("key", key, sortedKeys(known)))
 		}
 		if inner, ok := values[key].(map[string]any); ok {
-			if err := checkKeys(at.child(key), inner, known[key]); err != nil {
-				return err
+			if values[key], err = checkKeys(at.child(key), inner, known[key]); err != nil {
+				return nil, err
+			}
+		} else if s, ok := values[key].(string); ok && t == reflect.TypeFor[Resources]() && strings.HasSuffix(key, "_mb") {
+			if values[key], err = size(s); err != nil {
+				return nil, inField(at.child(key), err)
 			}
 		}
 	}
-	return nil
+	return values, nil
 }
 
 func typeName(t reflect.Type) string {

@@ -146,7 +146,7 @@ func (c *goldenCase) decodeKey(key string, value any) error {
 		if c.expects != "" {
 			return c.errorAt(fmt.Errorf("a case expects one thing, got %s and %s", c.expects, key), key)
 		}
-		c.expects, c.want = key, value
+		c.expects, c.want = key, asPlanned(nil, value)
 	}
 	entries, _ := value.(map[string]any)
 	for _, inner := range plan.Params(entries).Ordered(plan.Path{key}) {
@@ -161,6 +161,25 @@ func (c *goldenCase) decodeKey(key string, value any) error {
 		return c.checkFields(key, nil, entries)
 	}
 	return nil
+}
+
+// asPlanned returns an expectation as a plan would hold it, such as 8192 for "8G". What no plan holds stays as it is.
+func asPlanned(at plan.Path, v any) any {
+	if entries, isMap := v.(map[string]any); isMap && plan.Keys(at) != nil {
+		planned := map[string]any{}
+		for key, inner := range entries {
+			planned[key] = asPlanned(append(slices.Clip(at), key), inner)
+		}
+		return planned
+	} else if isMap || len(at) == 0 || meansUnset(at, v) {
+		return v
+	}
+	draft, err := plan.Draft{}.SetField(plan.Origin{}, at, v)
+	if err != nil {
+		return v
+	}
+	planned, _ := plan.Normalize(draft.Get(at))
+	return planned
 }
 
 // withoutGoNames drops the embedded struct's name, which the JSON decoder puts in a field's path.

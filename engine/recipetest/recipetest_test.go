@@ -55,7 +55,7 @@ func TestVersion1CasesPassHoweverTheyAreSaved(t *testing.T) {
 		"tests/data/rows.jsonl", `{"instance_id": "acme__web-12", "image": "acme/row:1"}`,
 		"tests/data/docker-compose.yaml", "services: {}",
 	), Options{})
-	assert.Len(t, report.Results, 6)
+	assert.Len(t, report.Results, 8)
 }
 
 func TestACaseFails(t *testing.T) {
@@ -222,4 +222,33 @@ func FuzzCases(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestACaseSpellsValuesAsARecipeMay(t *testing.T) {
+	const text = `request: {benchmark: demo, env: docker}
+task:
+  id: a
+  user: "1000"
+  environment: {resources: {memory_mb: 8G}}
+  verifier: {resources: {memory_mb: 512Mi}}
+plan_has:
+  user: 1000
+  resources: {memory_mb: 8192Mi, cpu: 2}
+  verifier: {resources: {memory_mb: 0.5G}}
+`
+	Test(t, writePackage(t, "tests/a.yaml", text, "a_test.star", `def test_size():
+    req, task, plan = testing.inputs(task = {"environment": {"resources": {"storage_mb": "2G"}}})
+    assert.eq(plan.resources.storage_mb, 2048)
+`), Options{})
+
+	dir := writePackage(t, "tests/a.yaml", strings.Replace(text, "cpu: 2", "cpu: 1", 1))
+	Test(t, dir, Options{Update: true})
+	assert.Equal(t, text, read(t, dir, "tests/a.yaml"), "what holds is left as it was written")
+
+	for size, want := range map[string]string{
+		"8192Mi": `want "8 gigs"`, "8G": `a.yaml:5: task.environment.resources.memory_mb: want a whole number of MiB`,
+	} {
+		report := run(t, writePackage(t, "tests/a.yaml", strings.Replace(text, size, "8 gigs", 1)), Options{})
+		assert.Contains(t, report.Results[0].Failure, want)
+	}
 }

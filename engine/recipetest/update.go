@@ -89,7 +89,7 @@ func (c *goldenCase) expectationLines(lines []string) (start, end int) {
 func merge(key, node *yaml.Node, at plan.Path, want any) error {
 	var current any
 	if node.Decode(&current) == nil {
-		if current, _ = plan.Normalize(current); reflect.DeepEqual(current, want) {
+		if current, _ = plan.Normalize(current); reflect.DeepEqual(asPlanned(at, current), want) {
 			return nil
 		}
 	}

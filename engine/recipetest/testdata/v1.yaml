@@ -36,3 +36,29 @@ name: refused
 request: {benchmark: harbor}
 task: {id: hello}
 error: the plan has no image
+---
+name: every key of an inline task
+request: {benchmark: harbor, env: modal}
+task:
+  id: hello
+  environment:
+    docker_image: acme/hello:1
+    dockerfile: environment/Dockerfile
+    dockerfile_workdir: /app
+    verifier_image: acme/judge:1
+    verifier_dockerfile: tests/Dockerfile
+    resources: {cpu: 1.5, memory_mb: 2G, memory_limit_mb: 4096, storage_mb: 10G, gpu: 1, gpu_types: [H100]}
+  workdir: /srv
+  user: agent
+  timeouts: {setup_s: 60, agent_s: 120, verifier_s: 30}
+  network: {mode: allowlist, allowed_hosts: [example.com]}
+  env: {LEVEL: "1"}
+  verifier: {user: root, resources: {memory_mb: 1G}, network: {mode: no-network}}
+plan_has:
+  workdir: /srv
+  user: agent
+  resources: {cpu: 1.5, memory_mb: 2048, memory_limit_mb: 4G, storage_mb: 10240, gpu: 1, gpu_types: [H100]}
+  timeouts: {setup_s: 60, agent_s: 120, verifier_s: 30}
+  network: {mode: allowlist, allowed_hosts: [example.com]}
+  env: {LEVEL: "1"}
+  verifier: {image: acme/judge:1, user: root, resources: {memory_mb: 1024}, network: {mode: no-network}}
