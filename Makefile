@@ -7,7 +7,7 @@ BIN = bin/galley
 DIST = dist
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build dist demo test lint
+.PHONY: build dist demo bench test lint
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/galley/galley/engine.version=$(VERSION)' -o '$(BIN)' ./cmd/galley
@@ -18,6 +18,12 @@ dist:
 demo: build
 	bin/galley plan demo --env docker --recipe-dir testdata/company_recipes --diff
 	bin/galley run demo oracle
+
+# docs/performance.md describes it. PEERS= measures galley alone.
+PEERS ?= .cache/peers
+bench: build
+	$(if $(PEERS),bash testdata/bench/peers.sh '$(PEERS)')
+	go run ./testdata/bench -peers '$(PEERS)' $(BENCHFLAGS)
 
 test:
 	go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
