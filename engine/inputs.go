@@ -20,7 +20,7 @@ func (r *runner) inputs() results.Inputs {
 }
 
 // digests leaves out a task that cannot be read, which is for its own shard to report.
-func digests(entries []benchmark.Entry) map[string]string {
+func digests(entries []*benchmark.Entry) map[string]string {
 	all := map[string]string{}
 	for _, entry := range entries {
 		if entry.Err != nil {

@@ -42,9 +42,9 @@ func Plan(ctx context.Context, opts Options) (*Plans, error) {
 	if err := refused.err(); err != nil {
 		return nil, err
 	}
-	plans := &Plans{Warnings: s.warnings.list}
-	for _, t := range all.tasks {
-		plans.Tasks = append(plans.Tasks, PlannedTask{t.draft.Plan(), t.draft.Writes(), t.steps})
+	plans := &Plans{Tasks: make([]PlannedTask, len(all.tasks)), Warnings: s.warnings.list}
+	for i, t := range all.tasks {
+		plans.Tasks[i] = PlannedTask{t.draft.Plan(), t.draft.Writes(), t.steps}
 	}
 	return plans, nil
 }
@@ -54,14 +54,14 @@ type planned struct {
 	// tasks are those of this shard that have a sound plan.
 	tasks []*task
 	// chosen are every shard's tasks.
-	chosen   []benchmark.Entry
+	chosen   []*benchmark.Entry
 	packages []recipe.Package
 	revision string
 }
 
 // task is a task with its plan.
 type task struct {
-	benchmark.Entry
+	*benchmark.Entry
 	draft plan.Draft
 	steps []plan.Step
 }
@@ -84,12 +84,21 @@ func (s *session) planAll(ctx context.Context, refused *problems) (*planned, err
 	}
 
 	all := &planned{packages: recipes.Packages(), revision: set.Revision, chosen: chosen}
+	entries := s.Shard.share(chosen)
+	jobs := make([]*recipe.Job, len(entries))
+	for i, entry := range entries {
+		jobs[i] = s.defaultPlan(entry)
+	}
+	if err := recipes.Apply(ctx, s.request, jobs); err != nil {
+		return nil, err
+	}
 	var slips problems
-	for _, entry := range s.Shard.share(chosen) {
-		t, err := s.planOne(ctx, recipes, entry)
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
+	for i, entry := range entries {
+		t, err := &task{entry, jobs[i].Draft, jobs[i].Steps}, jobs[i].Err
+		if err == nil {
+			err = s.scaleTimeouts(t)
 		}
+		s.warnings.addEach(entry.ID, entry.Warnings)
 		refused.add(entry.ID, err)
 		if errors.Is(err, recipe.ErrLimit) {
 			return nil, refused.err() // the other tasks would wait for the same limit
@@ -132,18 +141,20 @@ func (s *session) warnOfUnknownIDs(recipes *recipe.Registry) {
 	}
 }
 
-func (s *session) planOne(ctx context.Context, recipes *recipe.Registry, entry benchmark.Entry) (*task, error) {
+func (s *session) defaultPlan(entry *benchmark.Entry) *recipe.Job {
 	if entry.Err != nil {
-		return nil, entry.Err
+		return &recipe.Job{Err: entry.Err}
 	}
-	s.warnings.addEach(entry.ID, entry.Warnings)
 	draft, err := plan.NewDraft(s.request, entry.Facts)
 	if err != nil {
-		return nil, fmt.Errorf("the task's own settings: %w", err)
+		err = fmt.Errorf("the task's own settings: %w", err)
 	}
-	t := &task{Entry: entry}
-	if t.draft, t.steps, err = recipes.Apply(ctx, s.request, entry.Facts, draft); err != nil || s.TimeoutMultiplier == 1 {
-		return t, err
+	return &recipe.Job{Task: entry.Facts, Draft: draft, Err: err}
+}
+
+func (s *session) scaleTimeouts(t *task) (err error) {
+	if s.TimeoutMultiplier == 1 {
+		return nil
 	}
 	p := t.draft.Plan()
 	scaled := map[string]any{}
@@ -153,7 +164,7 @@ func (s *session) planOne(ctx context.Context, recipes *recipe.Registry, entry b
 		}
 	}
 	if t.draft, err = t.draft.SetField(plan.Origin{By: plan.ByUser}, plan.Path{"timeouts"}, scaled); err != nil {
-		return nil, fmt.Errorf("--timeout-multiplier: %w", err)
+		return fmt.Errorf("--timeout-multiplier: %w", err)
 	}
-	return t, nil
+	return nil
 }

@@ -30,7 +30,7 @@ func (s *session) load(ctx context.Context) (benchmark.Set, error) {
 }
 
 // choose returns the entries that the user asked for, in the benchmark's order, before they are split into shards.
-func (s *session) choose(entries []benchmark.Entry) ([]benchmark.Entry, error) {
+func (s *session) choose(entries []benchmark.Entry) ([]*benchmark.Entry, error) {
 	ids := make([]string, len(entries))
 	for i, entry := range entries {
 		ids[i] = entry.ID
@@ -43,9 +43,10 @@ func (s *session) choose(entries []benchmark.Entry) ([]benchmark.Entry, error) {
 		}
 	}
 
-	var chosen []benchmark.Entry
+	var chosen []*benchmark.Entry
 	seen := map[string]bool{}
-	for _, entry := range entries {
+	for i := range entries {
+		entry := &entries[i]
 		if len(s.Tasks) > 0 && !wanted[entry.ID] || unwanted[entry.ID] || s.Limit > 0 && len(chosen) == s.Limit {
 			continue
 		}
@@ -90,11 +91,11 @@ func globMatches(pattern, id string) bool {
 }
 
 // share deals the entries out in turn, so that each shard gets a like mix of a benchmark that is sorted by topic.
-func (shard Shard) share(entries []benchmark.Entry) []benchmark.Entry {
+func (shard Shard) share(entries []*benchmark.Entry) []*benchmark.Entry {
 	if shard.Count == 0 {
 		return entries
 	}
-	var ours []benchmark.Entry
+	var ours []*benchmark.Entry
 	for i, entry := range entries {
 		if i%shard.Count == shard.Index-1 {
 			ours = append(ours, entry)

@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/providers"
 	"github.com/galley/galley/testdata/testenv"
 )
 
@@ -129,4 +130,15 @@ func TestARefusedPullIsNotTriedAgain(t *testing.T) {
 		}
 		assert.EqualValues(t, 1, r.pulls.Load())
 	}
+}
+
+func TestAPrefetchedImageIsNotPulledAgain(t *testing.T) {
+	testenv.Docker(t)
+	r := startRegistry(t)
+	r.logIn(t, "plainword-4821")
+	provider, spec := open(t), specOf(r.address+"/team/app:v1")
+	provider.(providers.Prefetcher).Prefetch(t.Context(), spec)
+	assert.EqualValues(t, 1, r.pulls.Load())
+	start(t, provider, spec)
+	assert.EqualValues(t, 1, r.pulls.Load())
 }

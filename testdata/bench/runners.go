@@ -17,7 +17,9 @@ import (
 var agentCompassDriver string
 
 // peer is the path of a program in a peer's Python environment.
-func (b *bench) peer(name, program string) string { return filepath.Join(b.peers, name, "bin", program) }
+func (b *bench) peer(name, program string) string {
+	return filepath.Join(b.peers, name, "bin", program)
+}
 
 func (b *bench) runGalley(ctx context.Context, t tasks, provider string, concurrency int) job {
 	return job{fmt.Sprintf("galley, %d tasks, %d at once", t.count, concurrency), func() (cost, error) {

@@ -84,7 +84,9 @@ func (b *bench) scale(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	each := func(i int, of string) figure { return figure{of, costs[i].wall.Seconds() * 1000 / float64(counts[i]), "ms"} }
+	each := func(i int, of string) figure {
+		return figure{of, costs[i].wall.Seconds() * 1000 / float64(counts[i]), "ms"}
+	}
 	b.table.within("time a task, 10,000 tasks on `host_process`", each(1, ""), each(0, "1,000 tasks"), 1.2)
 	b.table.under("peak memory, the same", costs[1].memory(""), 250, costs[0].memory("1,000 tasks"))
 	return nil

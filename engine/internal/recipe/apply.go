@@ -1,48 +1,55 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/starlib"
 )
 
-// Apply passes a draft through the recipes in order, and returns the result and a step for each recipe.
-// The maps of req must not change between calls.
-//
-// The text of an error does not name the task, so that like failures can be grouped.
-func (r *Registry) Apply(ctx context.Context, req plan.Request, task plan.Task, d plan.Draft) (plan.Draft, []plan.Step, error) {
-	if ctx.Err() != nil {
-		return plan.Draft{}, nil, context.Cause(ctx)
-	}
+// A Job is a task whose draft is to pass through the recipes.
+type Job struct {
+	Task  plan.Task
+	Draft plan.Draft
+	// Steps has one for each recipe.
+	Steps []plan.Step
+	// Err does not name the task, so that like failures can be grouped. A job that has one is passed over.
+	Err error
+}
+
+// Apply passes each job's draft through the recipes, in their order. It gives up on the jobs after one whose error is
+// [ErrLimit], and itself fails only if no job is to blame. The maps of req must not change between calls.
+func (r *Registry) Apply(ctx context.Context, req plan.Request, jobs []*Job) error {
 	steps := make([]plan.Step, len(r.infos))
-	input := starlib.NewInput(req, task)
 	var outside []int
 	for i, info := range r.infos {
 		steps[i] = plan.Step{Recipe: info.ID, Outcome: info.outcomeAtBest(req), Builtin: info.Builtin}
-		if steps[i].Outcome != plan.Applied {
-			continue
-		}
-		if i >= len(r.builtins) {
+		if steps[i].Outcome == plan.Applied && i >= len(r.builtins) {
 			outside = append(outside, i)
-			continue
-		}
-		next, matched, err := r.builtins[i].Run(input, d)
-		if err != nil {
-			return plan.Draft{}, nil, failureOf(err)
-		}
-		if d = next; !matched {
-			steps[i].Outcome = plan.NoMatch
 		}
 	}
-	if len(outside) == 0 {
-		return d, steps, nil
+	var cores sync.WaitGroup
+	for part := range slices.Chunk(jobs, 1+len(jobs)/runtime.GOMAXPROCS(0)) {
+		cores.Go(func() {
+			for _, job := range part {
+				if job.Err == nil && ctx.Err() == nil {
+					job.Steps = slices.Clone(steps)
+					job.Err = r.applyBuiltins(req, job)
+				}
+			}
+		})
 	}
-	d, err := r.applyOutside(ctx, req, task, d, outside, steps)
-	if err != nil {
-		return plan.Draft{}, nil, err
+	cores.Wait()
+	if len(outside) == 0 || ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	return d, steps, nil
+	err := r.worker.use(ctx, func(p *process) error { return r.applyOutside(p, req, jobs, outside) })
+	return cmp.Or(context.Cause(ctx), err) // a job may have been blamed for the worker's end
 }
 
 // outcomeAtBest is what can be told without running the recipe.
@@ -58,36 +65,76 @@ func (i Info) outcomeAtBest(req plan.Request) plan.Outcome {
 	return plan.Applied
 }
 
-// applyOutside has the worker run the recipes at these places. It takes from the worker only what each wrote, and
-// writes that to d itself, so that values are checked and the user's pins are kept on this side.
-func (r *Registry) applyOutside(
-	ctx context.Context, req plan.Request, task plan.Task, d plan.Draft, places []int, steps []plan.Step,
-) (plan.Draft, error) {
-	err := r.worker.use(ctx, func(p *process) error {
-		job, err := p.newApplyJob(req, task, d)
+func (r *Registry) applyBuiltins(req plan.Request, job *Job) error {
+	input := starlib.NewInput(req, job.Task)
+	for i, builtin := range r.builtins {
+		if job.Steps[i].Outcome != plan.Applied {
+			continue
+		}
+		next, matched, err := builtin.Run(input, job.Draft)
+		if err != nil {
+			return failureOf(err)
+		}
+		if job.Draft = next; !matched {
+			job.Steps[i].Outcome = plan.NoMatch
+		}
+	}
+	return nil
+}
+
+// applyOutside has the worker run the recipes at these places. Orders go ahead of answers, so that neither side waits.
+func (r *Registry) applyOutside(p *process, req plan.Request, jobs []*Job, places []int) error {
+	var recipes []int
+	for _, i := range places {
+		recipes = append(recipes, i-len(r.builtins))
+	}
+	var orders []*applyJob
+	for _, job := range jobs {
+		if job.Err == nil {
+			var o *applyJob
+			if o, job.Err = p.newApplyJob(req, job, recipes); job.Err == nil {
+				orders = append(orders, o)
+			}
+		}
+	}
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	sender.Go(func() {
+		for _, o := range orders {
+			p.send(order{Apply: o})
+		}
+	})
+	for _, job := range jobs {
+		if job.Err != nil {
+			continue
+		}
+		job.Err = r.awaitWrites(p, job, places)
+		if told, ok := errors.AsType[*failure](job.Err); job.Err != nil && (!ok || told.Limit) {
+			p.end() // it may be at work on later jobs
+			if !ok {
+				return job.Err
+			}
+			break
+		}
+	}
+	return nil
+}
+
+// awaitWrites takes from the worker only what each recipe wrote, and writes that to the draft itself, so that values
+// are checked and the user's pins are kept on this side.
+func (r *Registry) awaitWrites(p *process, job *Job, places []int) error {
+	for _, i := range places {
+		answer, err := p.await(r.infos[i].subject)
 		if err != nil {
 			return err
 		}
-		for _, i := range places {
-			job.Recipes = append(job.Recipes, i-len(r.builtins))
+		if !answer.Matched {
+			job.Steps[i].Outcome = plan.NoMatch
+		} else if job.Draft, err = replay(job.Draft, answer.Writes, r.infos[i].ID); err != nil {
+			return err
 		}
-		p.send(order{Apply: job})
-		for _, i := range places {
-			answer, err := p.await(r.infos[i].subject)
-			if err != nil {
-				return err
-			}
-			if !answer.Matched {
-				steps[i].Outcome = plan.NoMatch
-				continue
-			}
-			if d, err = replay(d, answer.Writes, r.infos[i].ID); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	return d, err
+	}
+	return nil
 }
 
 func (i Info) subject() string { return i.Source + `: recipe "` + i.ID + `"` }

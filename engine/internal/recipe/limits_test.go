@@ -157,11 +157,36 @@ func TestCancellingEndsAStuckRecipe(t *testing.T) {
 	r := load(t, recipe.Options{
 		Dirs: []string{oneRecipe(t, "r", stuck)}, Limits: recipe.Limits{Timeout: time.Hour}, Print: func(string) { cancel() },
 	})
-	d, err := plan.NewDraft(verified(nil), plan.Task{ID: "a"})
-	require.NoError(t, err)
-	_, _, err = r.Apply(ctx, verified(nil), plan.Task{ID: "a"}, d)
+	err := r.Apply(ctx, verified(nil), jobsOf(verified(nil), plan.Task{ID: "a"}))
 	require.ErrorIs(t, err, context.Canceled)
 	assert.NotErrorIs(t, err, recipe.ErrLimit)
+}
+
+// The tasks are large enough to fill the pipes to and from the worker.
+func TestALimitAmidManyTasksIsBlamedOnItsOwn(t *testing.T) {
+	for name, body := range map[string]string{"steps": "[0 for _ in range(1 << 30)]", "memory": `["x" * (1 << 29), "y" * (1 << 29)]`} {
+		t.Run(name, func(t *testing.T) {
+			r := load(t, recipe.Options{Limits: recipe.Limits{Timeout: time.Minute}, Dirs: []string{oneRecipe(t, "r", `
+    if task.id == "t40":
+        `+body+`
+    return plan.set(env = {"TEXT": task.id + task.metadata["text"]})`)}})
+			text, tasks := strings.Repeat("x", 8<<10), make([]plan.Task, 100)
+			for i := range tasks {
+				tasks[i] = plan.Task{ID: fmt.Sprint("t", i), Metadata: plan.Params{"text": text}}
+			}
+			jobs := jobsOf(verified(nil), tasks...)
+			require.NoError(t, r.Apply(t.Context(), verified(nil), jobs))
+			for _, job := range jobs[:40] {
+				require.NoError(t, job.Err)
+				require.Equal(t, job.Task.ID+text, job.Draft.Plan().Env["TEXT"])
+			}
+			require.ErrorIs(t, jobs[40].Err, recipe.ErrLimit)
+
+			d, _, err := apply(t, r, verified(nil), tasks[7])
+			require.NoError(t, err)
+			assert.Equal(t, "t7"+text, d.Plan().Env["TEXT"], "no answer is left over from the jobs that were given up")
+		})
+	}
 }
 
 func TestAStuckWorkerDoesNotOutliveAKilledParent(t *testing.T) {

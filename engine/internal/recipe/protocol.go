@@ -75,8 +75,8 @@ var registerTypes = sync.OnceFunc(func() {
 })
 
 // newApplyJob leaves out the request if the worker has it, since it may list thousands of task ids.
-func (p *process) newApplyJob(req plan.Request, task plan.Task, d plan.Draft) (*applyJob, error) {
-	job := &applyJob{Task: task, Draft: d.Snapshot()}
+func (p *process) newApplyJob(req plan.Request, of *Job, recipes []int) (*applyJob, error) {
+	job := &applyJob{Task: of.Task, Draft: of.Draft.Snapshot(), Recipes: recipes}
 	free := []*plan.Params{&job.Task.Metadata}
 	if sent := req; p.request == nil || !reflect.DeepEqual(*p.request, req) {
 		sent.Model.Params = nil // recipes are not shown these

@@ -1,6 +1,7 @@
 package recipe_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -47,9 +48,17 @@ func verified(env plan.Params) plan.Request {
 }
 
 func apply(t testing.TB, r *recipe.Registry, req plan.Request, task plan.Task) (plan.Draft, []plan.Step, error) {
-	d, err := plan.NewDraft(req, task)
-	require.NoError(t, err)
-	return r.Apply(t.Context(), req, task, d)
+	jobs := jobsOf(req, task)
+	err := r.Apply(t.Context(), req, jobs)
+	return jobs[0].Draft, jobs[0].Steps, cmp.Or(err, jobs[0].Err)
+}
+
+func jobsOf(req plan.Request, tasks ...plan.Task) (jobs []*recipe.Job) {
+	for _, task := range tasks {
+		d, err := plan.NewDraft(req, task)
+		jobs = append(jobs, &recipe.Job{Task: task, Draft: d, Err: err})
+	}
+	return jobs
 }
 
 func TestEachRecipeSeesThePlanLeftByTheOneBefore(t *testing.T) {
@@ -198,11 +207,15 @@ func TestAPlanDoesNotDependOnOrderOrConcurrency(t *testing.T) {
         fail("refused: %s" % task.metadata)
     env = {"KEYS": ",".join(set(task.metadata)), "HASH": str(hash(task.id)), "ROW": str(task.metadata)}
     return plan.set(env = env, provider_params = {"row": task.metadata}, resources = {"cpu": len(task.metadata) / 2})`)}})
-	planned := func(task plan.Task) string {
-		d, _ := plan.NewDraft(verified(nil), task)
-		d, steps, err := r.Apply(t.Context(), verified(nil), task, d)
-		return plan.Show([]any{d.Plan(), d.Writes(), steps, fmt.Sprint(err)})
+	together := func(tasks ...plan.Task) (all []string) {
+		jobs := jobsOf(verified(nil), tasks...)
+		assert.NoError(t, r.Apply(t.Context(), verified(nil), jobs))
+		for _, job := range jobs {
+			all = append(all, plan.Show([]any{job.Draft.Plan(), job.Draft.Writes(), job.Steps, fmt.Sprint(job.Err)}))
+		}
+		return all
 	}
+	planned := func(task plan.Task) string { return together(task)[0] }
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		values := []any{nil, true, "é", int64(0), 2.5, []any{}, []any{nil, "x"}, map[string]any{"b": int64(1), "a": ""}}
@@ -214,6 +227,7 @@ func TestAPlanDoesNotDependOnOrderOrConcurrency(t *testing.T) {
 			}
 			want[i] = planned(tasks[i])
 		}
+		assert.Equal(t, want, together(tasks...), "seed %d", seed)
 		got := make([]string, len(tasks))
 		var group errgroup.Group
 		group.SetLimit(1 + random.IntN(16))
