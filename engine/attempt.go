@@ -35,7 +35,7 @@ func (a *attempt) run(ctx context.Context) error {
 		if err == nil && !again && ctx.Err() == nil {
 			err = t.finish()
 		}
-		t.release(ctx) // after the result is safe
+		t.release(ctx, a.sandboxes.discard) // after the result is safe
 		if err != nil || !again {
 			return err
 		}

@@ -25,6 +25,14 @@ type readyTask struct {
 	stored results.Task
 }
 
+// sandboxPlans are the agent's and, if it has a sandbox of its own, the verifier's.
+func (t *readyTask) sandboxPlans() []plan.Plan {
+	if t.Fresh {
+		return []plan.Plan{t.live, t.live.ForVerifier()}
+	}
+	return []plan.Plan{t.live}
+}
+
 func (r *runner) checkRequest() error {
 	switch {
 	case r.InlineTasks != nil:
@@ -91,11 +99,7 @@ func (r *runner) readyTask(ctx context.Context, t *task) (*readyTask, error) {
 
 // checkSandboxes asks the open provider about each of a task's sandboxes.
 func (r *runner) checkSandboxes(ctx context.Context, t *readyTask) error {
-	plans := []plan.Plan{t.live}
-	if t.Fresh {
-		plans = append(plans, t.live.ForVerifier())
-	}
-	for _, p := range plans {
+	for _, p := range t.sandboxPlans() {
 		warnings, err := r.sandboxes.provider.Check(ctx, providers.Spec{Plan: p, TaskDir: t.Dir, Lifetime: lifetime(p)})
 		if err != nil {
 			return err

@@ -138,10 +138,15 @@ func (r *runner) runAll(ctx context.Context) error {
 
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(r.Concurrency)
+	ahead := r.sandboxes.newPrefetcher(running)
+	defer ahead.wait()
 	for i, a := range todo {
 		todo[i] = nil // so that a long run holds only the attempts to come
 		if running.Err() == nil {
 			group.Go(func() error { return a.run(running) })
+		}
+		if next := i + r.Concurrency; next < len(todo) {
+			ahead.offer(todo[next].task)
 		}
 	}
 	err = group.Wait()

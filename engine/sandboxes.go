@@ -40,11 +40,15 @@ type sandboxes struct {
 	provider providers.Provider
 	owner    string
 	pace     *rate.Limiter
+	// removals are those that no attempt waits for.
+	removals errgroup.Group
 }
 
 func newSandboxes(s *session, provider providers.Provider) *sandboxes {
 	perSecond := rate.Limit(cmp.Or(s.StartsPerSecond, s.provider.StartsPerSecond, float64(rate.Inf)))
-	return &sandboxes{s, provider, owner.New(), rate.NewLimiter(perSecond, 1)}
+	all := &sandboxes{session: s, provider: provider, owner: owner.New(), pace: rate.NewLimiter(perSecond, 1)}
+	all.removals.SetLimit(s.Concurrency)
+	return all
 }
 
 func (s *sandboxes) start(ctx context.Context, p plan.Plan, taskDir string, progress func(string)) (providers.Sandbox, error) {
@@ -68,9 +72,22 @@ func (s *sandboxes) remove(ctx context.Context, sb providers.Sandbox) {
 	}
 }
 
+// discard removes a sandbox that is done with, in the background unless it counts against the next one's quota.
+func (s *sandboxes) discard(ctx context.Context, sb providers.Sandbox) {
+	if !s.session.provider.NoQuota {
+		s.remove(ctx, sb)
+		return
+	}
+	s.removals.Go(func() error {
+		s.remove(ctx, sb)
+		return nil
+	})
+}
+
 // sweep removes by their labels any sandboxes that a failed call has left. It looks for the earlier owners' too, since
 // a call that one of them made as it died may have landed after the resume began.
 func (s *sandboxes) sweep(ctx context.Context, owners []string) {
+	_ = s.removals.Wait() // none fails
 	if s.KeepEnvironment {
 		return
 	}

@@ -150,7 +150,7 @@ func (t *try) runAgent(ctx context.Context, job harness.Job) (harness.Outcome, e
 
 func (t *try) grade(ctx context.Context, task benchmark.Attempt, work benchmark.Work) (benchmark.Verdict, error) {
 	if t.task.Fresh {
-		t.release(ctx)
+		t.release(ctx, t.sandboxes.remove) // nothing of the agent's may run beside the verifier
 	}
 	t.enter(results.PhaseVerifier)
 	p := t.task.live
@@ -175,10 +175,10 @@ func (t *try) grade(ctx context.Context, task benchmark.Attempt, work benchmark.
 	}), work)
 }
 
-// release removes the running sandbox, unless the user asked to keep them.
-func (t *try) release(ctx context.Context) {
+// release has the running sandbox removed, unless the user asked to keep them.
+func (t *try) release(ctx context.Context, remove func(context.Context, providers.Sandbox)) {
 	if t.sandbox != nil && !t.KeepEnvironment {
-		t.sandboxes.remove(ctx, t.sandbox)
+		remove(ctx, t.sandbox)
 	}
 	t.sandbox = nil
 }

@@ -22,7 +22,9 @@ type Info struct {
 	Unenforced []string `json:"unenforced,omitempty"`
 	// StartsPerSecond is the default limit on new sandboxes, or 0 for none.
 	StartsPerSecond float64 `json:"starts_per_second,omitempty"`
-	Params          []Param `json:"params,omitempty"`
+	// NoQuota is true if nothing caps the number of sandboxes, so that one may start while another is being removed.
+	NoQuota bool    `json:"no_quota,omitempty"`
+	Params  []Param `json:"params,omitempty"`
 
 	// check adds the rules that the fields above cannot state, those for parameters' values among them.
 	check func(spec Spec, f *Findings)

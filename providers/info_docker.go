@@ -10,6 +10,7 @@ func dockerInfo() Info {
 		Networks:        []string{plan.Public, plan.NoNetwork},
 		SwitchesNetwork: true,
 		GPU:             true,
+		NoQuota:         true,
 		Unenforced:      []string{"storage_mb"},
 		Params: []Param{
 			{"docker_network", "the Docker network that a public sandbox joins (default: the engine's bridge)"},

@@ -34,6 +34,12 @@ type Provider interface {
 	Close() error
 }
 
+// Prefetcher is a provider that can fetch an image ahead of need.
+type Prefetcher interface {
+	// Prefetch returns when the spec's image is at hand, or cannot be had: Start will say why.
+	Prefetch(ctx context.Context, spec Spec)
+}
+
 // The labels that every sandbox carries. Their values are at most 63 of the characters A-Za-z0-9._-.
 const (
 	LabelRun   = "galley.run"

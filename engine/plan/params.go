@@ -58,7 +58,7 @@ func checkKeys(at Path, values map[string]any, t reflect.Type) (_ map[string]any
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if t.Kind() != reflect.Struct || reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+	if len(values) == 0 || t.Kind() != reflect.Struct || reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		return values, nil
 	}
 	known := map[string]reflect.Type{}

@@ -17,6 +17,13 @@ type readyImage struct {
 	entrypoint []string
 }
 
+// Prefetch builds nothing, as a build would take CPU from the agents that are at work.
+func (p *provider) Prefetch(ctx context.Context, spec providers.Spec) {
+	if spec.Plan.Image != "" {
+		_, _ = p.image(ctx, spec)
+	}
+}
+
 // image pulls or builds the plan's source, once however many sandboxes ask.
 func (p *provider) image(ctx context.Context, spec providers.Spec) (*readyImage, error) {
 	ref, platform := spec.Plan.Image, spec.Plan.Platform
