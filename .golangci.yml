@@ -20,38 +20,189 @@ linters:
     - unparam
     - usestdlibvars
   settings:
-    # The import rules of docs/architecture.md. Tests may import what they need.
+    # The import rules of docs/architecture.md. Tests may import what they need. Each rule for a folder denies all of
+    # this module but what it allows; a name that ends in $ is one package, and any other has those under it too.
     depguard:
       rules:
         plain-data:
-          files: ["**/engine/plan/**", "**/engine/internal/model/**", "**/recipes/recipes.go", "!$test"]
-          deny:
-            - pkg: github.com/galley/galley
-              desc: this package imports nothing of ours
-        below-the-engine:
-          files: ["**/starlib/**", "**/providers/**", "**/engine/results/**", "!$test"]
+          files:
+            - "${config-path}/engine/plan/**"
+            - "${config-path}/engine/internal/model/**"
+            - "${config-path}/recipes/**"
+            - "!$test"
+          deny: &ours
+            - pkg: github.com/galley/galley/
+              desc: see the table in docs/architecture.md
+        on-the-plan:
+          files:
+            - "${config-path}/starlib/**"
+            - "${config-path}/engine/results/**"
+            - "!$test"
           list-mode: lax
           allow:
-            - github.com/galley/galley/engine/plan
-            - github.com/galley/galley/engine/results
-          deny:
-            - pkg: github.com/galley/galley/engine
-              desc: of the engine, only engine/plan may be imported here
+            - github.com/galley/galley/engine/plan$
+          deny: *ours
+        recipe:
+          files:
+            - "${config-path}/engine/internal/recipe/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/galley/galley/engine/internal/textfile$
+            - github.com/galley/galley/engine/plan$
+            - github.com/galley/galley/recipes$
+            - github.com/galley/galley/starlib$
+          deny: *ours
+        providers:
+          files:
+            - "${config-path}/providers/*.go"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/galley/galley/engine/plan$
+            - github.com/galley/galley/providers/internal/settings$
+          deny: *ours
+        drivers:
+          files:
+            - "${config-path}/providers/*/**"
+            - "!${config-path}/providers/internal/cloudtest/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/galley/galley/engine/plan$
+            - github.com/galley/galley/providers$
+            - github.com/galley/galley/providers/daytona/internal/
+            - github.com/galley/galley/providers/docker/daemon$
+            - github.com/galley/galley/providers/internal/
+            - github.com/galley/galley/providers/kubernetes/internal/
+            - github.com/galley/galley/providers/modal/internal/
+          deny: *ours
         benchmarks:
-          files: ["**/engine/internal/benchmark/**", "!$test"]
-          deny:
-            - pkg: github.com/galley/galley/engine/internal/harness
-              desc: the engine carries data between benchmarks and harnesses
+          files:
+            - "${config-path}/engine/internal/benchmark/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/galley/galley/engine/internal/benchmark
+            - github.com/galley/galley/engine/internal/model$
+            - github.com/galley/galley/engine/internal/rows$
+            - github.com/galley/galley/engine/internal/sandboxio$
+            - github.com/galley/galley/engine/internal/textfile$
+            - github.com/galley/galley/engine/plan$
+            - github.com/galley/galley/providers$
+          deny: *ours
         harnesses:
-          files: ["**/engine/internal/harness/**", "!$test"]
+          files:
+            - "${config-path}/engine/internal/harness/**"
+            - "!${config-path}/engine/internal/harness/internal/harnesstest/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/galley/galley/engine/internal/harness
+            - github.com/galley/galley/engine/internal/model$
+            - github.com/galley/galley/engine/internal/rows$
+            - github.com/galley/galley/engine/internal/sandboxio$
+            - github.com/galley/galley/engine/internal/textfile$
+            - github.com/galley/galley/engine/plan$
+            - github.com/galley/galley/providers$
+          deny: *ours
+        helpers:
+          files:
+            - "${config-path}/engine/internal/**"
+            - "!${config-path}/engine/internal/benchmark/**"
+            - "!${config-path}/engine/internal/harness/**"
+            - "!${config-path}/engine/internal/model/**"
+            - "!${config-path}/engine/internal/recipe/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/galley/galley/engine/internal/owner$
+            - github.com/galley/galley/engine/internal/redact$
+            - github.com/galley/galley/engine/internal/sandboxio$
+            - github.com/galley/galley/engine/internal/textfile$
+            - github.com/galley/galley/engine/plan$
+            - github.com/galley/galley/engine/results$
+            - github.com/galley/galley/providers$
+          deny: *ours
+        engine:
+          files:
+            - "${config-path}/engine/*.go"
+            - "${config-path}/engine/recipetest/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/galley/galley/engine
+            - github.com/galley/galley/providers$
+            - github.com/galley/galley/recipes$
+            - github.com/galley/galley/starlib$
+          deny: *ours
+        envstate:
+          files:
+            - "${config-path}/envstate/**"
+            - "!${config-path}/envstate/testdata/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/galley/galley/engine/plan$
+            - github.com/galley/galley/envstate
+            - github.com/galley/galley/providers$
+            - github.com/galley/galley/providers/docker/daemon$
+          deny: *ours
+        # Each heavy SDK is imported in one place, so that a program links only those that it uses.
+        anthropic:
+          files:
+            - "$all"
+            - "!${config-path}/envstate/worker/**"
+            - "!$test"
           deny:
-            - pkg: github.com/galley/galley/engine/internal/benchmark
-              desc: the engine carries data between benchmarks and harnesses
-        no-drivers:
-          files: ["**/engine/**", "!$test"]
+            - {pkg: github.com/anthropics/, desc: only envstate/worker links it}
+        docker:
+          files:
+            - "$all"
+            - "!${config-path}/providers/docker/**"
+            - "!${config-path}/envstate/internal/docker/**"
+            - "!${config-path}/providers/internal/cloudtest/**"
+            - "!${config-path}/providers/kubernetes/internal/testcluster/**"
+            - "!$test"
           deny:
-            - pkg: github.com/galley/galley/providers/
-              desc: callers pass drivers in
+            - {pkg: github.com/docker/docker, desc: only the Docker driver and back end link it}
+            - {pkg: github.com/docker/cli, desc: only the Docker driver and back end link it}
+        kubernetes:
+          files:
+            - "$all"
+            - "!${config-path}/providers/kubernetes/**"
+            - "!$test"
+          deny:
+            - {pkg: k8s.io/, desc: only providers/kubernetes links it}
+        modal:
+          files:
+            - "$all"
+            - "!${config-path}/providers/modal/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/modal-labs/, desc: only providers/modal links it}
+            - {pkg: google.golang.org/grpc, desc: only providers/modal links it}
+        openai:
+          files:
+            - "$all"
+            - "!${config-path}/engine/internal/model/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/openai/, desc: only engine/internal/model links it}
+        parquet:
+          files:
+            - "$all"
+            - "!${config-path}/engine/internal/rows/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/parquet-go/, desc: only engine/internal/rows links it}
+        starlark:
+          files:
+            - "$all"
+            - "!${config-path}/starlib/**"
+            - "!$test"
+          deny:
+            - {pkg: go.starlark.net, desc: only starlib links it}
     errcheck:
       exclude-functions:
         - (*text/tabwriter.Writer).Flush
