@@ -1,5 +1,7 @@
 // Package daemon reaches a Docker engine as the docker command would, without running that command: the same
 // settings find the engine, and the same stored credentials pull its images.
+//
+// It is what the provider docker shares with envstate's Docker back end. To run tasks, use that provider.
 package daemon
 
 import (
@@ -17,7 +19,7 @@ import (
 	"github.com/docker/docker/client"
 )
 
-// Daemon is a connection to an engine.
+// Daemon is a connection to an engine: Docker's own client, with pulls and builds that use the stored credentials.
 type Daemon struct {
 	*client.Client
 	config *configfile.ConfigFile
