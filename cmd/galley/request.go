@@ -46,7 +46,7 @@ func (r *requestFlags) addTo(cmd *cobra.Command) {
 
 	f.IntVarP(&o.K, "k", "k", 1, "make `N` attempts at each task")
 	f.IntVar(&o.Concurrency, "task-concurrency", 4, "run `N` attempts at once")
-	f.IntVar(&o.MaxRetries, "max-retries", 0, "try an attempt again up to `N` times after a passing fault, such as an outage")
+	f.IntVar(&o.MaxRetries, "max-retries", 0, "try an attempt again up to `N` times after a temporary fault, such as an outage")
 	f.Float64Var(&o.StartsPerSecond, "starts-per-second", 0, "start at most `N` sandboxes a second (default: the provider's limit)")
 	f.BoolVar(&o.KeepEnvironment, "keep-environment", false, "leave sandboxes running; galley clean removes them")
 	f.StringVar(&o.ResultsDir, "results-dir", "results", "the `folder` that holds run folders")
