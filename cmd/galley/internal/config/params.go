@@ -26,7 +26,12 @@ func ParseParams(flag, text string) (plan.Params, error) {
 		err = yaml.Unmarshal([]byte(text), &v)
 	}
 	if err != nil {
-		return nil, yamlError(flag+" is neither JSON nor YAML", err)
+		cause, line := plan.YAMLCause(err)
+		if line == 0 {
+			return nil, fmt.Errorf("%s is neither JSON nor YAML: %s", flag, cause)
+		}
+		last := 1 + strings.Count(text, "\n") // the parser puts the end of the text on a line of its own
+		return nil, fmt.Errorf("%s is neither JSON nor YAML:%d: %s", flag, min(line, last), cause)
 	}
 	if v, err = plan.Normalize(v); err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
