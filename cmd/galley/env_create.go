@@ -14,7 +14,7 @@ func newEnvCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create",
 		Short: "Create the Runtime (billable in AgentKit's cloud), and wait until it is ready",
-		Long: `Create a billable Runtime, and perhaps an IAM role, for the Tool, region and environment that
+		Long: `This creates a billable Runtime, and may create an IAM role, for the Tool, region and environment that
 .agentkit/sandbox.yaml names. With the docker back end it starts a container instead, which is given the Docker socket.
 
 Each step is saved in .agentkit/environment.yaml, which is printed as JSON at the end. If the command is cut short, run
