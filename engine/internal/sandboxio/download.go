@@ -32,6 +32,18 @@ type Limit struct {
 func Walk(ctx context.Context, sb providers.Sandbox, root string, limit Limit,
 	visit func(name string, header *tar.Header, r io.Reader) error,
 ) (skipped []string, err error) {
+	return WalkWithFolders(ctx, sb, root, limit, func(name string, header *tar.Header, r io.Reader) error {
+		if header.Typeflag == tar.TypeDir {
+			return nil
+		}
+		return visit(name, header, r)
+	})
+}
+
+// WalkWithFolders is [Walk], and visits each folder too, before what it holds.
+func WalkWithFolders(ctx context.Context, sb providers.Sandbox, root string, limit Limit,
+	visit func(name string, header *tar.Header, r io.Reader) error,
+) (skipped []string, err error) {
 	err = Stream(func(w io.Writer) error { return sb.Download(ctx, root, w) }, func(r io.Reader) error {
 		tr, left := tar.NewReader(r), limit
 		for {
@@ -49,13 +61,12 @@ func Walk(ctx context.Context, sb providers.Sandbox, root string, limit Limit,
 				return fmt.Errorf("%s is %w: more than %s", root, ErrTooLarge, units.BytesSize(float64(limit.Bytes)))
 			}
 			switch name := path.Clean(header.Name); {
-			case header.Typeflag == tar.TypeDir:
-			case header.Typeflag != tar.TypeReg || !safeName(name):
-				skipped = append(skipped, header.Name)
-			default:
+			case safeName(name) && (header.Typeflag == tar.TypeReg || header.Typeflag == tar.TypeDir):
 				if err := visit(name, header, tr); err != nil {
 					return err
 				}
+			case header.Typeflag != tar.TypeDir:
+				skipped = append(skipped, header.Name)
 			}
 		}
 	})

@@ -86,14 +86,24 @@ func (a *attempt) save(ctx context.Context, sb providers.Sandbox, item artifact,
 		}
 		source = path.Join(dir, source)
 	}
-	return sandboxio.Walk(ctx, sb, source, downloadLimit, func(name string, header *tar.Header, r io.Reader) error {
+	// Other folders are made for what they hold, and those that the verifier has already keep their modes.
+	empty := map[string]*tar.Header{}
+	skipped, err := sandboxio.WalkWithFolders(ctx, sb, source, downloadLimit, func(name string, header *tar.Header, r io.Reader) error {
 		if item.excludes(name) {
 			return nil
 		}
 		_, inside, _ := strings.Cut(name, "/")
 		// The verifier's own folders take nothing from the agent, however wide the artifact.
 		file := path.Join(source, inside)
-		if carry != nil && !under(file, "/logs/verifier") && !under(file, "/"+a.layout.tests) {
+		carried := carry != nil && !under(file, "/logs/verifier") && !under(file, "/"+a.layout.tests)
+		delete(empty, path.Dir(file))
+		if header.Typeflag == tar.TypeDir {
+			if carried {
+				empty[file] = &tar.Header{Name: file[1:] + "/", Typeflag: tar.TypeDir, Mode: header.Mode & 0o1777}
+			}
+			return nil
+		}
+		if carried {
 			copied := &tar.Header{Name: file[1:], Mode: header.Mode & 0o777, Size: header.Size, ModTime: header.ModTime}
 			if err := carry.WriteHeader(copied); err != nil {
 				return err
@@ -102,6 +112,10 @@ func (a *attempt) save(ctx context.Context, sb providers.Sandbox, item artifact,
 		}
 		return a.Files.Write(path.Join(destination, inside), r)
 	})
+	for _, header := range empty {
+		err = cmp.Or(err, carry.WriteHeader(header))
+	}
+	return skipped, err
 }
 
 func under(file, dir string) bool { return strings.HasPrefix(file+"/", dir+"/") }

@@ -112,9 +112,9 @@ func (g *grading) runTests(ctx context.Context) error {
 }
 
 // download saves the verifier's logs and the artifacts, and reads the rewards on the way, before secrets are redacted.
-func (g *grading) download(ctx context.Context) error {
-	skipped, err := sandboxio.Walk(ctx, g.sb, "/logs", downloadLimit, func(name string, _ *tar.Header, r io.Reader) error {
-		switch {
+func (g *grading) download(ctx context.Context, root string) error {
+	skipped, err := sandboxio.Walk(ctx, g.sb, root, downloadLimit, func(name string, _ *tar.Header, r io.Reader) error {
+		switch name = path.Join(path.Dir(root), name)[1:]; {
 		case slices.Contains(rewardFiles, "/"+name):
 			return g.saveReward("/"+name, r)
 		case under(path.Dir(name), "logs/verifier"), under(path.Dir(name), "logs/artifacts") && !g.separate:
@@ -123,8 +123,10 @@ func (g *grading) download(ctx context.Context) error {
 		return nil
 	})
 	for _, name := range skipped {
-		if slices.Contains(rewardFiles, path.Join("/", name)) {
-			return fmt.Errorf("%s is not a regular file", path.Join("/", name))
+		if file := path.Join(path.Dir(root), name); slices.Contains(rewardFiles, file) {
+			return fmt.Errorf("%s is not a regular file", file)
+		} else if file == "/logs" && root == file { // a link, which is followed only on the way to something else
+			return errors.Join(g.download(ctx, "/logs/verifier"), g.download(ctx, "/logs/artifacts"))
 		}
 	}
 	if !errors.Is(err, sandboxio.ErrTooLarge) {

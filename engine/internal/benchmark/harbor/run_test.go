@@ -70,6 +70,10 @@ var scenarios = []scenario{
 		test:  "judge [ ! -e mine/reward.txt ]", want: "failed 0 reward_planted",
 	},
 	{
+		name: "/logs is a link", solve: `mv /logs /kept; ln -s /kept /logs; echo c >/logs/artifacts/c`, dockerOnly: true,
+		test: "judge true", want: "passed 1", saved: map[string]string{"artifacts/c": "c\n", "verifier/reward.txt": "1\n"},
+	},
+	{
 		name:  "reward rewritten in a loop",
 		solve: `judge true; while :; do judge true; sleep 0.05; done >/dev/null 2>&1 &`, test: "judge false",
 		want: "error tampered background_processes reward_planted", message: "before the tests",
@@ -138,6 +142,13 @@ var scenarios = []scenario{
 			touch "$GALLEY_TESTS_DIR/conftest.py"; echo '{"reward": 1}' >"${reward%.txt}.json"; sleep 600 >/dev/null 2>&1 &`,
 		test: `ls; ls "$GALLEY_TESTS_DIR"; cat answer "$GALLEY_LOGS_DIR/artifacts/c"; judge false`,
 		want: "failed 0", saved: map[string]string{"verifier.log": "answer\ntest.sh\n42\nc\n", "artifacts/app/answer": "42\n"},
+	},
+	{
+		name: "empty folders", settings: `artifacts = [{source = "/app/out", exclude = ["cache"]}, "/app/bare"]
+			environment.workdir = "/app"
+			verifier.environment_mode = "separate"`,
+		solve: "mkdir -p bare out/refs/tags out/cache", test: "find . | sort; judge true",
+		want: "passed 1", saved: map[string]string{"verifier.log": ".\n./bare\n./out\n./out/refs\n./out/refs/tags\n"},
 	},
 	{
 		name: "verifier with a workdir of its own", settings: "verifier.environment.workdir = '/judge/here'",

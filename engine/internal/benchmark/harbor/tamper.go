@@ -65,7 +65,7 @@ func (g *grading) clear(ctx context.Context) error {
 
 // readRewards watches them once more, even after a failed download: a file that keeps changing can cause one.
 func (g *grading) readRewards(ctx context.Context) error {
-	err := g.download(ctx)
+	err := g.download(ctx, "/logs")
 	if g.watched {
 		err = cmp.Or(g.keepHouse(ctx, "watch", "after"), err)
 	}
