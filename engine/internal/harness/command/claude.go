@@ -124,10 +124,10 @@ type claudeRecord struct {
 }
 
 type claudePart struct {
-	Type, Text, Thinking, ID, Name string
-	Input                          json.RawMessage
-	CallID                         string `json:"tool_use_id"`
-	Content                        text
+	Type, Thinking, ID, Name string
+	Input                    json.RawMessage
+	CallID                   string `json:"tool_use_id"`
+	Content                  text
 }
 
 func readClaude(t *turn, lines iter.Seq[[]byte]) {
