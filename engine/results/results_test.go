@@ -1,7 +1,6 @@
 package results
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -9,36 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-// testdata holds a run folder of each format version, as galley wrote it. They are never edited.
-func TestVersion1OpensWhole(t *testing.T) {
-	s, err := Summarize("testdata/v1")
-	require.NoError(t, err)
-	assert.Equal(t, []int{4, 1, 1, 1, 1}, []int{s.Total, s.Passed, s.Failed, s.Errors, s.Pending})
-	assert.InDelta(t, 0.375, *s.MeanScore, 0)
-
-	// Whatever was stored comes back: writing what was read gives the same JSON.
-	f, err := Read("testdata/v1")
-	require.NoError(t, err)
-	assertSame := func(file string, read any) {
-		stored, err := os.ReadFile(file)
-		require.NoError(t, err)
-		again, err := json.Marshal(read)
-		require.NoError(t, err)
-		assert.JSONEq(t, string(stored), string(again), file)
-	}
-	assertSame("testdata/v1/run.json", f.Run)
-	for _, task := range f.Run.Tasks[:3] {
-		a, err := f.Attempt(task, 1)
-		require.NoError(t, err)
-		record, err := a.Plan()
-		require.NoError(t, err)
-		dir := a.Dir
-		a.Dir = ""
-		assertSame(filepath.Join(dir, ResultFile), a)
-		assertSame(filepath.Join(dir, PlanFile), record)
-	}
-}
 
 func TestAFolderThatCannotBeTrustedIsRefused(t *testing.T) {
 	for content, want := range map[string]string{

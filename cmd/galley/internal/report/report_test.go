@@ -84,3 +84,12 @@ func TestTextGroupsErrorsAndNeverGivesABareScore(t *testing.T) {
 	assert.Contains(t, out, "Errors, which are no judgement of the agent:\n  verifier (1): crashes\n")
 	assert.Contains(t, out, "1 passed, 1 failed, 1 error, 1 pending of 4\nmean score 0.375, with 0 for 2 attempts that had no judgement\n")
 }
+
+func TestVersion1sPatchAndTrajectoryAreShown(t *testing.T) {
+	s, err := results.Summarize(storedRun + "-whole")
+	require.NoError(t, err)
+	page := render(t, s, report.HTML)
+	for _, want := range []string{"b/a.txt", "Editing the file.", "echo new | tee a.txt", "new, as written", "mirror.star"} {
+		assert.Contains(t, page, want)
+	}
+}

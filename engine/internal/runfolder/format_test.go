@@ -1,0 +1,25 @@
+package runfolder
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/engine/internal/redact"
+)
+
+func TestVersion1HasWhatAResumeNeeds(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("../../results/testdata/v1-whole")))
+	f, err := Open(dir, &redact.Secrets{})
+	require.NoError(t, err)
+	defer f.Close()
+	plans, err := f.Plans()
+	require.NoError(t, err)
+	assert.Equal(t, "/testbed", plans["acme/web-1"].Workspace.Repo)
+	patch, soFar := f.Files(f.Run.Tasks[0], 1).SavedPatch()
+	assert.Contains(t, string(patch), "+new\n")
+	assert.Equal(t, "completed", soFar.StopReason)
+}

@@ -1,0 +1,73 @@
+package results
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// testdata has two run folders of each format version, which are never edited: v1 is a run as galley wrote it, and
+// v1-whole is put together to hold every field, more than one run can have.
+
+func TestVersion1GivesItsScores(t *testing.T) {
+	s, err := Summarize("testdata/v1")
+	require.NoError(t, err)
+	assert.Equal(t, []int{4, 1, 1, 1, 1}, []int{s.Total, s.Passed, s.Failed, s.Errors, s.Pending})
+	assert.InDelta(t, 0.375, *s.MeanScore, 0)
+
+	s, err = Summarize("testdata/v1-whole")
+	require.NoError(t, err)
+	assert.Equal(t, []int{4, 1, 1, 1, 1}, []int{s.Total, s.Passed, s.Failed, s.Errors, s.Ungraded})
+	assert.Equal(t, Usage{2, 200, 20, 80, 0.5}, s.Usage, "with the turn that was thrown away")
+	assert.Contains(t, s.Warnings, "this is shard 1/2 alone: 2 of 4 tasks")
+}
+
+// Whatever was stored comes back, and a field that is added to the format needs a sample.
+func TestVersion1OpensWhole(t *testing.T) {
+	seen := map[string]bool{}
+	for pattern, form := range map[string]any{
+		RunFile: Run{}, "summary.json": Summary{}, "attempts/*/*/" + PlanFile: PlanRecord{},
+		"attempts/*/*/" + ResultFile: Attempt{}, "attempts/*/*/agent.json": Attempt{},
+	} {
+		files, _ := filepath.Glob("testdata/v1*/" + pattern)
+		require.NotEmpty(t, files, pattern)
+		for _, file := range files {
+			stored, err := os.ReadFile(file)
+			require.NoError(t, err)
+			read := reflect.New(reflect.TypeOf(form))
+			require.NoError(t, readJSON(file, read.Interface()))
+			again, err := json.Marshal(read.Interface())
+			require.NoError(t, err)
+			assert.JSONEq(t, string(stored), string(again), file)
+			noteFields(seen, read)
+		}
+	}
+	for field, set := range seen {
+		assert.True(t, set, "no sample has %s", field)
+	}
+}
+
+// noteFields adds each field of the structs in v to seen, as true once it has had a value.
+func noteFields(seen map[string]bool, v reflect.Value) {
+	switch v = reflect.Indirect(v); {
+	case v.Kind() == reflect.Slice:
+		for _, item := range v.Seq2() {
+			noteFields(seen, item)
+		}
+	case v.Kind() == reflect.Struct && v.Type() != reflect.TypeFor[time.Time]():
+		for field, value := range v.Fields() {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			name := v.Type().Name() + "." + cmp.Or(key, field.Name)
+			seen[name] = seen[name] || !value.IsZero()
+			noteFields(seen, value)
+		}
+	}
+}
