@@ -3,6 +3,7 @@ package plan
 import (
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 var (
@@ -21,5 +22,18 @@ func YAMLCause(err error) (cause string, line int) {
 	if line, _ = strconv.Atoi(parts[1]); line > 0 && countedFromZero.MatchString(parts[2]) {
 		line++
 	}
-	return parts[2], line
+	return parts[2] + yamlHint(parts[2]), line
+}
+
+// yamlHint names the usual causes of the library's least helpful faults.
+func yamlHint(cause string) string {
+	switch {
+	case strings.HasSuffix(cause, "cannot start any token"):
+		return " (indent with spaces, not tabs; remove a Markdown fence; quote a value that starts with @, % or `)"
+	case strings.HasPrefix(cause, "mapping values are not allowed"):
+		return ` (check the indentation, and for a no-break space on this line or the last; quote a value that holds ": ")`
+	case strings.Contains(cause, "UTF-8 octet"):
+		return " (save the file as UTF-8)"
+	}
+	return ""
 }

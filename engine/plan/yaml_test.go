@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,7 +25,17 @@ func TestYAMLCauseCountsEveryLineFromOne(t *testing.T) {
 		err := yaml.Unmarshal([]byte(c.text), new(any))
 		require.Error(t, err, c.text)
 		cause, line := plan.YAMLCause(err)
+		cause, _, _ = strings.Cut(cause, " (")
 		assert.Equal(t, c.cause, cause, c.text)
 		assert.Equal(t, c.line, line, c.text)
+	}
+}
+
+func TestYAMLCauseNamesWhatAnEditorLeaves(t *testing.T) {
+	for text, want := range map[string]string{
+		"a:\n\tb: 1": "not tabs", "```yaml\na: 1": "Markdown fence", "a:\u00a01\nb: 2": "no-break space", "a: caf\xe9 b": "as UTF-8",
+	} {
+		cause, _ := plan.YAMLCause(yaml.Unmarshal([]byte(text), new(any)))
+		assert.Contains(t, cause, want, text)
 	}
 }

@@ -115,6 +115,9 @@ func (f *folder) read(name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path.Join(f.dir, name), err)
 	}
+	if err := textfile.Check(path.Join(f.dir, name), string(data)); err != nil {
+		return "", err
+	}
 	if f.size += len(data); f.size > maxPackageSize {
 		return "", fmt.Errorf("%s: the package is larger than the limit of %d MiB", f.dir, maxPackageSize>>20)
 	}

@@ -239,3 +239,12 @@ func TestAPlanDoesNotDependOnOrderOrConcurrency(t *testing.T) {
 		require.Contains(t, strings.Join(got, ""), `"KEYS":"k`)
 	}
 }
+
+// The parser takes a NUL for the end of the file, and puts U+FFFD in place of a byte that is not UTF-8.
+func TestASourceThatIsNotUTF8IsRefused(t *testing.T) {
+	for _, line := range []string{"x = 'caf\xe9'", "\x00\nfail('never read')"} {
+		dir := writePackage(t, "__init__.star", "RECIPE_CLASSES = []\n"+line)
+		_, err := recipe.Load(t.Context(), recipe.Options{Dirs: []string{dir}})
+		assert.ErrorContains(t, err, "__init__.star:2: not UTF-8 text (save the file as UTF-8)")
+	}
+}

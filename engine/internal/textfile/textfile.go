@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/docker/go-units"
 	"golang.org/x/text/encoding/unicode"
@@ -28,4 +30,15 @@ func Read(fsys fs.FS, name string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s is larger than the limit of %s", name, units.BytesSize(float64(limit)))
 	}
 	return text, err
+}
+
+// Check refuses text that is not UTF-8, or holds a NUL, naming the file and the line.
+func Check(name, text string) error {
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return fmt.Errorf("%s:%d: not UTF-8 text (save the file as UTF-8)", name, number)
+		}
+	}
+	return nil
 }

@@ -125,6 +125,7 @@ memory_mb = 512`})
 func TestFaultsGiveTheirLine(t *testing.T) {
 	for _, tt := range []struct{ toml, want string }{
 		{"[agent]\ntimeout_sec = ", "task.toml:2: invalid TOML"},
+		{"[agent]\ntimeout_sec =\u00a05", "(the line holds a no-break space)"},
 		{"[agent]\n\n[agent]", "task.toml:3: invalid TOML"},
 		{"\nagent = 3", "task.toml:2: agent: want a table, got 3"},
 		{"[agent]\ntimeout_sec = '9'", `task.toml:2: agent.timeout_sec: want a number of seconds, got the string "9"`},

@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/galley/galley/engine/internal/textfile"
 )
@@ -84,11 +83,9 @@ func (f Folder) Text(file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, number := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), 0
-	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return "", fmt.Errorf("%s:%d: not UTF-8 text (save the file as UTF-8)", f.Name(file), number)
-		}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	if err := textfile.Check(f.Name(file), text); err != nil {
+		return "", err
 	}
 	return text, nil
 }

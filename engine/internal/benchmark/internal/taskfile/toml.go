@@ -31,6 +31,9 @@ func (f Folder) TOML(file string) (*Table, error) {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
 			place += ":" + strconv.Itoa(line)
+			if lines := strings.Split(text, "\n"); strings.Contains(lines[min(line, len(lines))-1], "\u00a0") {
+				err = fmt.Errorf("%w (the line holds a no-break space)", err) // which the library shows as Â
+			}
 		}
 		return nil, fmt.Errorf("%s: invalid TOML: %.300s", place, strings.TrimPrefix(err.Error(), "toml: "))
 	}
