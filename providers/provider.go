@@ -123,6 +123,10 @@ type Command struct {
 	// NoProfile leaves out the variables that the image's .bashrc exports, which commands of the plan's user
 	// otherwise have. They are read once, at the start.
 	NoProfile bool
+	// Chore marks a short script for sh that runs as [Root] in /, needs no variables or input, holds no secret, leaves
+	// nothing running, and may be run again if it is cut short. A provider may then have a cheaper way to run it, with
+	// all of its output going to Stdout.
+	Chore bool
 	// Stdin is empty if nil. It cannot answer the command: a provider may read all of it before the command starts.
 	Stdin io.Reader
 	// Stdout and Stderr get the exact bytes, as they come. If Stderr is nil, both go to Stdout as one ordered stream.

@@ -3,7 +3,7 @@
 # The caller sets galley_jobs, the folder of the jobs' folders. The prefix keeps our variables apart from the image's.
 
 galley_path=$PATH
-PATH=$PATH:/usr/bin:/bin
+PATH=/usr/bin:/bin:$PATH
 [ -w / ] || galley_jobs=/tmp/galley-jobs # for the one job that finds out that this user is not root
 
 # A job's arguments are its folder, the image's PATH and the process. It ends when the process's streams do.

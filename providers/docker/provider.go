@@ -27,6 +27,9 @@ type provider struct {
 	daemon *daemon.Daemon
 	engine system.Info
 	images once.Images[*readyImage] // by reference and platform
+	// open ends at Close, and with it the streams to any containers that are kept.
+	open   context.Context
+	hangUp context.CancelFunc
 }
 
 func open(ctx context.Context, _ plan.Params) (providers.Provider, error) {
@@ -42,7 +45,9 @@ func open(ctx context.Context, _ plan.Params) (providers.Provider, error) {
 		d.Close()
 		return nil, fmt.Errorf("the Docker engine at %s: %w", d.DaemonHost(), err)
 	}
-	return &provider{daemon: d, engine: info}, nil
+	p := &provider{daemon: d, engine: info}
+	p.open, p.hangUp = context.WithCancel(context.Background())
+	return p, nil
 }
 
 func (p *provider) Check(_ context.Context, spec providers.Spec) (warnings []string, err error) {
@@ -99,4 +104,7 @@ func (p *provider) Remove(ctx context.Context, id string) error {
 	return nil
 }
 
-func (p *provider) Close() error { return p.daemon.Close() }
+func (p *provider) Close() error {
+	p.hangUp()
+	return p.daemon.Close()
+}

@@ -44,6 +44,7 @@ func (c *running) Run(ctx context.Context, p shell.Process) (int, error) {
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, conn.Close)()
+	defer context.AfterFunc(c.provider.open, conn.Close)()
 	if p.Stdin != nil {
 		go func() {
 			_, _ = io.Copy(conn.Conn, p.Stdin) // a process need not read all of its input

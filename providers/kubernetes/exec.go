@@ -37,7 +37,7 @@ func (c processes) Run(ctx context.Context, p shell.Process) (int, error) {
 	p.User, p.Argv = cmp.Or(p.User, c.user), slices.Clone(p.Argv)
 	drain := ""
 	if p.Stdin != nil { // if it ends with input still on its way, the server hangs up before the last of its output
-		drain = "PATH=$PATH:/usr/bin:/bin cat >/dev/null; "
+		drain = "PATH=/usr/bin:/bin:$PATH cat >/dev/null; "
 	}
 	p.Argv[2] = fmt.Sprintf("trap 'set -- $?; %sexit $(($1 ? $1 : %d))' EXIT\n%s", drain, success, p.Argv[2])
 	code, err := c.Container.Run(ctx, p)

@@ -15,9 +15,14 @@ import (
 	"github.com/galley/galley/providers"
 )
 
+// files has two sizes, as a driver may move small archives in another way.
 func (s suite) files(t *testing.T) {
+	t.Run("small", func(t *testing.T) { s.moveFiles(t, everyByte()) })
+	t.Run("large", func(t *testing.T) { s.moveFiles(t, bytes.Repeat(everyByte(), 4096)) })
+}
+
+func (s suite) moveFiles(t *testing.T, data []byte) {
 	sb := s.start(t, s.spec())
-	data := bytes.Repeat(everyByte(), 4096)
 	script := []byte("#!/bin/sh\necho ran\n")
 
 	var archive bytes.Buffer

@@ -25,6 +25,14 @@ func Run(ctx context.Context, sb providers.Sandbox, cmd providers.Command) (stri
 	return stdout.String(), err
 }
 
+// Chore returns a command for [Run] of which [providers.Command.Chore] holds. It prefers the system's tools to those
+// in a folder that an agent may have written to.
+func Chore(script string) providers.Command {
+	return providers.Command{
+		Script: "PATH=/usr/bin:/bin:$PATH\n" + script, Dir: "/", User: providers.Root, NoProfile: true, Chore: true,
+	}
+}
+
 // Within returns a context that ends after the timeout, or only with ctx if that is zero.
 func Within(ctx context.Context, timeout plan.Seconds) (context.Context, context.CancelFunc) {
 	if timeout == 0 {

@@ -53,10 +53,12 @@ kill_all() {
 	return 0
 }
 
-# Looks twice, as the last command's wrapper may be about to exit.
+# Looks again, as the last command's wrapper may be about to exit.
 count() {
-	found=
-	scan of_any_command && sleep 0.2 2>/dev/null && found= && scan of_any_command
+	for pause in 0.01 0.04 0.2 ''; do
+		found=
+		scan of_any_command && [ -n "$pause" ] && sleep "$pause" 2>/dev/null || break
+	done
 	set -- $found
 	echo $#
 }

@@ -4,7 +4,9 @@ package container
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	_ "embed" // for the scripts
 	"errors"
 	"fmt"
@@ -29,7 +31,8 @@ type Container interface {
 	Delete(ctx context.Context) error
 }
 
-// Copier is a container that moves archives by itself, as [providers.Sandbox] describes.
+// Copier is a container that moves archives by itself, as [providers.Sandbox] describes. Its Run must carry input and
+// output as they come, for it gets a [keeper].
 type Copier interface {
 	Upload(ctx context.Context, archive io.Reader) error
 	Download(ctx context.Context, path string, archive io.Writer) error
@@ -37,11 +40,14 @@ type Copier interface {
 
 // KeepAlive is the main command for a container. As process 1 it reaps orphans, and no signal from inside ends it.
 func KeepAlive() []string {
-	return []string{"/bin/sh", "-c", "PATH=$PATH:/usr/bin:/bin; while :; do sleep 2147483647 & wait; done"}
+	return []string{"/bin/sh", "-c", "PATH=/usr/bin:/bin:$PATH; while :; do sleep 2147483647 & wait; done"}
 }
 
 // Carrier is the variable that marks a process of the driver's own, which is not counted or killed with the commands'.
 const Carrier = "GALLEY_CARRIER"
+
+// systemTools starts a script that runs as root, which must not find its tools in a folder that an agent can write to.
+const systemTools = "PATH=/usr/bin:/bin:$PATH; "
 
 //go:embed processes.sh
 var processesScript string
@@ -50,6 +56,7 @@ var processesScript string
 type Sandbox struct {
 	container Container
 	shell     shell.Shell
+	keeper    *keeper
 	// spared are the sessions that were there before the first command.
 	spared string
 	// HasCarriers is set by a driver that uses [Carrier]. Elsewhere that variable hides nothing.
@@ -64,11 +71,29 @@ func (s *Sandbox) Path(path string) string { return path }
 
 // Exec implements [providers.Sandbox].
 func (s *Sandbox) Exec(ctx context.Context, cmd providers.Command) (providers.Exit, error) {
+	if !cmd.Chore || s.keeper == nil {
+		return s.shell.Exec(ctx, cmd)
+	}
+	tag := rand.Text()
+	script := fmt.Sprintf("cd / && %s=%s exec /bin/sh -c %s 2>&1", shell.Marker, tag, shellescape.Quote(cmd.Script))
+	if out, code, ok := s.keeper.run(ctx, script); ok {
+		_, err := cmp.Or(cmd.Stdout, io.Discard).Write(out)
+		return providers.Exit{Code: code}, err
+	}
+	// What the keeper began must not go on beside a second run, or past ctx.
+	killing, cancel := context.WithTimeout(context.WithoutCancel(ctx), choreTime)
+	defer cancel()
+	if err := s.killCommand(killing, tag, providers.Root); err != nil {
+		return providers.Exit{}, err
+	}
 	return s.shell.Exec(ctx, cmd)
 }
 
 // Close implements [providers.Sandbox].
-func (s *Sandbox) Close(ctx context.Context) error { return s.container.Delete(ctx) }
+func (s *Sandbox) Close(ctx context.Context) error {
+	s.keeper.close()
+	return s.container.Delete(ctx)
+}
 
 // Processes implements [providers.Sandbox].
 func (s *Sandbox) Processes(ctx context.Context) (int, error) {
@@ -96,12 +121,17 @@ func (s *Sandbox) scan(ctx context.Context, user, tag, call string) (string, err
 	if s.HasCarriers {
 		carrier = Carrier + "="
 	}
-	return s.housekeep(ctx, user, fmt.Sprintf("marker=%s=%s carrier=%s spared=%s\n%s\n%s",
+	return s.housekeep(ctx, user, systemTools+fmt.Sprintf("marker=%s=%s carrier=%s spared=%s\n%s\n%s",
 		shell.Marker, tag, carrier, shellescape.Quote(s.spared), processesScript, call))
 }
 
 // housekeep runs a short script of our own, with no wrapper and so with no process but its shell.
 func (s *Sandbox) housekeep(ctx context.Context, user, script string) (string, error) {
+	if user == providers.Root {
+		if out, code, ok := s.keeper.run(ctx, script); ok && code == 0 {
+			return string(out), nil
+		}
+	}
 	var stdout boundedBuffer
 	_, err := s.run(ctx, shell.Process{User: user, Stdout: &stdout}, script)
 	return stdout.String(), err
@@ -123,10 +153,15 @@ func (s *Sandbox) run(ctx context.Context, p shell.Process, script string) (int,
 
 // Upload implements [providers.Sandbox].
 func (s *Sandbox) Upload(ctx context.Context, archive io.Reader) error {
+	archive, err := s.keeper.upload(ctx, archive)
+	if archive == nil {
+		return err
+	}
 	if copier, ok := s.container.(Copier); ok {
 		return copier.Upload(ctx, archive)
 	}
-	if _, err := s.run(ctx, shell.Process{User: providers.Root, Stdin: archive, Stdout: io.Discard}, "tar -xpf - -C /"); err != nil {
+	unpack := shell.Process{User: providers.Root, Stdin: archive, Stdout: io.Discard}
+	if _, err := s.run(ctx, unpack, systemTools+"tar -xpf - -C /"); err != nil {
 		return fmt.Errorf("unpacking files: %w", err)
 	}
 	return nil
@@ -134,6 +169,10 @@ func (s *Sandbox) Upload(ctx context.Context, archive io.Reader) error {
 
 // Download implements [providers.Sandbox].
 func (s *Sandbox) Download(ctx context.Context, file string, archive io.Writer) error {
+	if small, ok := s.keeper.download(ctx, file); ok {
+		_, err := archive.Write(small)
+		return err
+	}
 	if copier, ok := s.container.(Copier); ok {
 		return copier.Download(ctx, file, archive)
 	}
@@ -141,7 +180,7 @@ func (s *Sandbox) Download(ctx context.Context, file string, archive io.Writer) 
 	// GNU tar exits 1 if a file grew while it was read, as a live log does.
 	script := fmt.Sprintf(`[ -e %[1]s ] || [ -h %[1]s ] || exit %[2]d; tar -cf - -C %[3]s -- %[4]s || [ $? = 1 ]`,
 		shellescape.Quote(file), missing, shellescape.Quote(path.Dir(file)), shellescape.Quote(path.Base(file)))
-	code, err := s.run(ctx, shell.Process{User: providers.Root, Stdout: archive}, script)
+	code, err := s.run(ctx, shell.Process{User: providers.Root, Stdout: archive}, systemTools+script)
 	if code == missing {
 		err = fs.ErrNotExist
 	}
@@ -151,11 +190,14 @@ func (s *Sandbox) Download(ctx context.Context, file string, archive io.Writer) 
 	return nil
 }
 
-// boundedBuffer refuses more than any of our scripts prints, since the sandbox's tools are not ours.
+// maxOutput is more than any of our scripts prints. The sandbox's tools are not ours.
+const maxOutput = 1 << 20
+
+// boundedBuffer refuses more than maxOutput.
 type boundedBuffer struct{ kept bytes.Buffer }
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if b.kept.Len()+len(p) > 1<<20 {
+	if b.kept.Len()+len(p) > maxOutput {
 		return 0, errors.New("a housekeeping command printed more than 1 MiB")
 	}
 	return b.kept.Write(p)

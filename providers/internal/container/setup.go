@@ -23,22 +23,38 @@ func Open(ctx context.Context, c Container, spec providers.Spec) (*Sandbox, erro
 	p := spec.Plan
 	s := &Sandbox{container: c}
 	s.shell = shell.Shell{Run: c.Run, Kill: s.killCommand, Dir: p.Dir(), User: p.User, Env: p.Env}
-
-	makeDirs := makeDirsFunction(spec)
-	out, err := s.housekeep(ctx, p.User, processesScript+makeDirs+setupScript)
-	records := strings.Split(out, "\x00")
-	if err == nil && len(records) < 3 {
-		err = fmt.Errorf("its shell printed %.200q", out)
+	if _, ok := c.(Copier); ok {
+		s.keeper = startKeeper(ctx, c, p.User)
 	}
-	if err == nil && !strings.HasPrefix(records[0], "0:") {
-		_, err = s.housekeep(ctx, providers.Root, makeDirs+"make_dirs "+shellescape.Quote(records[0]))
-	}
-	if err != nil {
+	if err := s.setUp(ctx, spec); err != nil {
+		s.keeper.close()
 		return nil, plan.AsFault(fmt.Errorf("preparing the sandbox: %w", err), plan.FaultSetup)
+	}
+	return s, nil
+}
+
+func (s *Sandbox) setUp(ctx context.Context, spec providers.Spec) (err error) {
+	makeDirs := makeDirsFunction(spec)
+	script := processesScript + makeDirs + setupScript
+	kept, code, ok := s.keeper.run(ctx, script)
+	out := string(kept)
+	if !ok || code != 0 {
+		if out, err = s.housekeep(ctx, spec.Plan.User, script); err != nil {
+			return err
+		}
+	}
+	records := strings.Split(out, "\x00")
+	if len(records) < 3 {
+		return fmt.Errorf("its shell printed %.200q", out)
 	}
 	s.shell.Program = records[1]
 	s.shell.Profile, s.spared = readFacts(records[2:])
-	return s, nil
+	if owner := records[0]; !strings.HasPrefix(owner, "0:") {
+		s.keeper.close()
+		s.keeper = nil
+		_, err = s.housekeep(ctx, providers.Root, makeDirs+"make_dirs "+shellescape.Quote(owner))
+	}
+	return err
 }
 
 // makeDirsFunction defines make_dirs OWNER. The plan's folders are given to that user only if they are new.
@@ -52,7 +68,7 @@ func makeDirsFunction(spec providers.Spec) string {
 			steps = append(steps, fmt.Sprintf(`{ [ -d %[1]s ] || { mkdir -p %[1]s && chown "$1" %[1]s; }; }`, shellescape.Quote(dir)))
 		}
 	}
-	return "make_dirs() (PATH=$PATH:/usr/bin:/bin; " + strings.Join(steps, " && ") + ")\n"
+	return "make_dirs() (" + systemTools + strings.Join(steps, " && ") + ")\n"
 }
 
 // shellsOwn are the variables that say nothing of the image.

@@ -1,7 +1,7 @@
 # Prepares a new sandbox, and prints what galley must know of it as NUL-ended records:
 # the owner, the shell, the sessions that the image started, and the variables before and after .bashrc.
 
-owner=$(PATH=$PATH:/usr/bin:/bin; echo "$(id -u):$(id -g)")
+owner=$(PATH=/usr/bin:/bin:$PATH; echo "$(id -u):$(id -g)")
 [ "${owner%:*}" != 0 ] || make_dirs "$owner" || exit
 shell=$(command -v bash) || shell=/bin/sh
 printf '%s\0%s\0' "$owner" "$shell"

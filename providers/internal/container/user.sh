@@ -2,7 +2,7 @@
 # Its variables have a prefix so that they replace none of the image's.
 
 galley_fail() { echo "galley-user: $*" >&2; exit 125; }
-galley_tool() { galley_tool=$(PATH=$PATH:/usr/bin:/bin:/usr/sbin:/sbin; command -v "$1"); }
+galley_tool() { galley_tool=$(PATH=/usr/bin:/bin:/usr/sbin:/sbin:$PATH; command -v "$1"); }
 galley_number() { case $1 in '' | *[!0-9]*) return 1 ;; esac; }
 
 galley_user=${1%%:*} galley_group=

@@ -3,7 +3,7 @@
 
 # Once galley hangs up, the second cat keeps such a process from dying of a broken pipe.
 galley_relay() {
-	PATH=$PATH:/usr/bin:/bin
+	PATH=/usr/bin:/bin:$PATH
 	cat || exec cat >/dev/null
 }
 

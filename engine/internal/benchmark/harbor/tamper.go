@@ -11,7 +11,6 @@ import (
 	"github.com/galley/galley/engine/internal/benchmark"
 	"github.com/galley/galley/engine/internal/sandboxio"
 	"github.com/galley/galley/engine/plan"
-	"github.com/galley/galley/providers"
 )
 
 // housekeeping defines the functions that keep an agent's files from passing for the verifier's. What they find, they
@@ -75,10 +74,7 @@ func (g *grading) readRewards(ctx context.Context) error {
 func (g *grading) keepHouse(ctx context.Context, script, when string) error {
 	ctx, cancel := sandboxio.Within(ctx, g.Plan.Timeouts.Setup)
 	defer cancel()
-	out, err := sandboxio.Run(ctx, g.sb, providers.Command{
-		Script: "logs=" + shellescape.Quote(g.sb.Path("/logs/verifier")) + housekeeping + script,
-		Dir:    "/", User: providers.Root, NoProfile: true,
-	})
+	out, err := sandboxio.Run(ctx, g.sb, sandboxio.Chore("logs="+shellescape.Quote(g.sb.Path("/logs/verifier"))+housekeeping+script))
 	if strings.Contains(out, "planted") {
 		g.planted = true
 		g.flags = append(g.flags, benchmark.Flag{

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/galley/galley/engine/internal/harness"
 	"github.com/galley/galley/engine/internal/harness/internal/atif"
 	"github.com/galley/galley/engine/internal/harness/internal/endpoint"
@@ -73,10 +75,8 @@ func (a *agent) Run(ctx context.Context, job harness.Job) (harness.Outcome, erro
 		outcome.StopReason, err = t.end(ctx, planned.run, outcome.Usage.Steps, cutShort)
 	}
 	// A CLI may have copied the key into its own files.
-	_, cleanErr := sandboxio.Run(ctx, job.Sandbox, providers.Command{
-		Script: `rm -rf "$GALLEY_AGENT_DIR/state" || true`, Dir: "/", User: providers.Root,
-		Env: map[string]string{"GALLEY_AGENT_DIR": job.Sandbox.Path(agentDir)},
-	})
+	state := shellescape.Quote(job.Sandbox.Path(agentDir + "/state"))
+	_, cleanErr := sandboxio.Run(ctx, job.Sandbox, sandboxio.Chore("rm -rf "+state+" || true"))
 	return outcome, cmp.Or(err, cleanErr, log.Close())
 }
 
