@@ -74,9 +74,9 @@ func (r *runner) describe(all *planned) results.Run {
 }
 
 func (r *runner) createFolder(all *planned) (err error) {
-	var plans []plan.Plan
-	for _, t := range r.tasks {
-		plans = append(plans, t.draft.Plan())
+	plans := make([]plan.Plan, len(r.tasks))
+	for i, t := range r.tasks {
+		plans[i] = t.draft.Plan()
 	}
 	run := r.describe(all)
 	run.Owners = []string{r.sandboxes.owner}

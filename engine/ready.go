@@ -82,6 +82,7 @@ func (r *runner) openAgent(ctx context.Context) (harness.Agent, error) {
 }
 
 func (r *runner) readyTask(ctx context.Context, t *task) (*readyTask, error) {
+	t.steps = nil // a run has no use for them
 	ready := &readyTask{task: t, stored: results.Task{ID: t.ID}}
 	var err error
 	if ready.live, err = r.livePlan(t.draft); err != nil {

@@ -29,6 +29,7 @@ func Run(ctx context.Context, opts Options) (*results.Summary, error) {
 		return nil, refusal(err)
 	}
 
+	hasPatches := slices.ContainsFunc(r.tasks, func(t *readyTask) bool { return t.brief.Statement != "" })
 	err = r.runAll(ctx)
 	r.sandboxes.sweep(ctx, r.folder.Run.Owners)
 	summary, readErr := results.Summarize(r.folder.Dir)
@@ -36,7 +37,7 @@ func Run(ctx context.Context, opts Options) (*results.Summary, error) {
 		return nil, errors.Join(err, readErr)
 	}
 	err = cmp.Or(err, r.folder.SaveSummary(summary))
-	if slices.ContainsFunc(r.tasks, func(t *readyTask) bool { return t.brief.Statement != "" }) {
+	if hasPatches {
 		err = cmp.Or(err, r.folder.SavePredictions())
 	}
 	return summary, err
@@ -136,12 +137,13 @@ func (r *runner) runAll(ctx context.Context) error {
 	}
 	r.events.send(Event{Kind: EventStarted, Summary: summary, ToRun: len(todo)})
 
+	r.tasks = nil // as is each of todo in turn, so that a long run holds only the attempts to come
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(r.Concurrency)
 	ahead := r.sandboxes.newPrefetcher(running)
 	defer ahead.wait()
 	for i, a := range todo {
-		todo[i] = nil // so that a long run holds only the attempts to come
+		todo[i] = nil
 		if running.Err() == nil {
 			group.Go(func() error { return a.run(running) })
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 )
 
 func listProcesses(marker string) ([]process, error) {
@@ -15,10 +17,13 @@ func listProcesses(marker string) ([]process, error) {
 		if err != nil {
 			continue
 		}
+		if session, err := unix.Getsid(pid); err == nil && session == 0 { // the kernel's, which are often most
+			continue
+		}
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat") // it may have exited
 		p, state, group := process{pid: pid}, "", 0
 		_, err = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &p.parent, &group, &p.session)
-		if err != nil || state == "Z" || p.session == 0 { // the last is the kernel's
+		if err != nil || state == "Z" || p.session <= 0 { // the last is one that is exiting
 			continue
 		}
 		environ, _ := os.ReadFile("/proc/" + entry.Name() + "/environ") // it may be another user's

@@ -64,7 +64,6 @@ func (b *bench) measure(ctx context.Context, only string) error {
 	if b.dir, err = os.MkdirTemp("", "galley-bench-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.dir)
 
 	for _, part := range []struct {
 		name    string
@@ -77,9 +76,9 @@ func (b *bench) measure(ctx context.Context, only string) error {
 		if chosen.MatchString(part.name) {
 			log.Print("== ", part.name)
 			if err := part.measure(ctx); err != nil {
-				return fmt.Errorf("%s: %w", part.name, err)
+				return fmt.Errorf("%s: %w\nthe tasks and results are kept in %s", part.name, err, b.dir)
 			}
 		}
 	}
-	return nil
+	return os.RemoveAll(b.dir)
 }

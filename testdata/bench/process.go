@@ -39,8 +39,7 @@ func (b *bench) run(ctx context.Context, argv ...string) (cost, error) {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	started := time.Now()
 	if err := cmd.Run(); err != nil {
-		said := append(stdout.Bytes(), stderr.Bytes()...)
-		return cost{}, fmt.Errorf("%q: %w\n%s", argv, err, said[max(0, len(said)-4000):])
+		return cost{}, fmt.Errorf("%q: %w\n%s", argv, err, stderr.Bytes()[max(0, stderr.Len()-2000):])
 	}
 	state := cmd.ProcessState
 	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
