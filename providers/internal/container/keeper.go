@@ -5,10 +5,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"fmt"
 	"io"
-	"path"
 	"strconv"
 	"sync"
 	"time"
@@ -18,12 +16,8 @@ import (
 	"github.com/galley/galley/providers/internal/shell"
 )
 
-const (
-	// smallArchive is the most that a keeper moves. Past it, a call's own cost no longer matters.
-	smallArchive = 128 << 10
-	// choreTime is how long a keeper may take before it counts as stopped. It leaves a kill time for the long way.
-	choreTime = 20 * time.Second
-)
+// choreTime is how long a keeper may take before it counts as stopped. It leaves a kill time for the long way.
+const choreTime = 20 * time.Second
 
 // A keeper is a shell that stays in a container to run galley's own short scripts, as a Docker engine spends tens of
 // milliseconds of CPU on each process that it starts and each archive that it moves. It is only a short cut: whatever
@@ -93,31 +87,4 @@ func (k *keeper) run(ctx context.Context, script string) (out []byte, code int, 
 	}
 	k.hangUp()
 	return nil, 0, false
-}
-
-// upload unpacks a small archive. If it does not, it returns the whole archive again.
-func (k *keeper) upload(ctx context.Context, archive io.Reader) (undone io.Reader, err error) {
-	if k == nil {
-		return archive, nil
-	}
-	start, err := io.ReadAll(io.LimitReader(archive, smallArchive))
-	if err != nil {
-		return nil, err
-	}
-	if len(start) < smallArchive {
-		out, code, ok := k.run(ctx, systemTools+`umask 022; exec 3>&1
-			{ printf %s '`+base64.StdEncoding.EncodeToString(start)+`' | base64 -d || echo failed >&3; } | tar -xpf - -C /`)
-		if ok && code == 0 && len(out) == 0 {
-			return nil, nil
-		}
-	}
-	return io.MultiReader(bytes.NewReader(start), archive), nil
-}
-
-// download returns the archive of a small file or folder.
-func (k *keeper) download(ctx context.Context, file string) (archive []byte, ok bool) {
-	out, _, _ := k.run(ctx, systemTools+fmt.Sprintf("{ tar -cf - -C %s -- %s && printf whole; } | head -c %d",
-		shellescape.Quote(path.Dir(file)), shellescape.Quote(path.Base(file)), smallArchive))
-	archive, whole := bytes.CutSuffix(out, []byte("whole"))
-	return archive, whole && len(out) < smallArchive
 }

@@ -49,6 +49,9 @@ const Carrier = "GALLEY_CARRIER"
 // systemTools starts a script that runs as root, which must not find its tools in a folder that an agent can write to.
 const systemTools = "PATH=/usr/bin:/bin:$PATH; "
 
+// plainTar starts one that runs tar, which must not take options from the image's or the plan's variables.
+const plainTar = systemTools + "unset TAR_OPTIONS; "
+
 //go:embed processes.sh
 var processesScript string
 
@@ -161,7 +164,7 @@ func (s *Sandbox) Upload(ctx context.Context, archive io.Reader) error {
 		return copier.Upload(ctx, archive)
 	}
 	unpack := shell.Process{User: providers.Root, Stdin: archive, Stdout: io.Discard}
-	if _, err := s.run(ctx, unpack, systemTools+"tar -xpf - -C /"); err != nil {
+	if _, err := s.run(ctx, unpack, plainTar+"tar -xpf - -C /"); err != nil {
 		return fmt.Errorf("unpacking files: %w", err)
 	}
 	return nil
@@ -180,7 +183,7 @@ func (s *Sandbox) Download(ctx context.Context, file string, archive io.Writer) 
 	// GNU tar exits 1 if a file grew while it was read, as a live log does.
 	script := fmt.Sprintf(`[ -e %[1]s ] || [ -h %[1]s ] || exit %[2]d; tar -cf - -C %[3]s -- %[4]s || [ $? = 1 ]`,
 		shellescape.Quote(file), missing, shellescape.Quote(path.Dir(file)), shellescape.Quote(path.Base(file)))
-	code, err := s.run(ctx, shell.Process{User: providers.Root, Stdout: archive}, systemTools+script)
+	code, err := s.run(ctx, shell.Process{User: providers.Root, Stdout: archive}, plainTar+script)
 	if code == missing {
 		err = fs.ErrNotExist
 	}
