@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -94,3 +95,34 @@ func TestImagesAreFetchedOneRoundAhead(t *testing.T) {
 	assert.Equal(t, 5, mustRun(t, opts).Passed)
 	assert.Equal(t, []string{"2", "3", "4"}, watcher.log)
 }
+
+func TestNoImageIsFetchedForATaskWithNoPrediction(t *testing.T) {
+	t.Parallel()
+	const last = "sympy__sympy-15599"
+	opts, write := withPredictions(t, otherTask, flask, last)
+	write(map[string]string{otherTask: "patch", last: "patch"})
+	opts.Concurrency = 1
+	fetched := make(chan string, 4)
+	var first string
+	opts = aroundStart(opts, func(_ context.Context, _ providers.Provider, spec providers.Spec) (providers.Sandbox, error) {
+		if spec.Plan.Task == last {
+			first = <-fetched
+		}
+		return nil, errors.New("the service is down")
+	})
+	driver := opts.Drivers[0]
+	opts.Drivers[0].Open = func(ctx context.Context, params plan.Params) (providers.Provider, error) {
+		provider, err := driver.Open(ctx, params)
+		return telling{provider, fetched}, err
+	}
+	assert.Equal(t, 1, mustRun(t, opts).Failed)
+	assert.Equal(t, last, first)
+}
+
+// telling passes on the task of each image that it is to prefetch.
+type telling struct {
+	providers.Provider
+	tasks chan<- string
+}
+
+func (p telling) Prefetch(_ context.Context, spec providers.Spec) { p.tasks <- spec.Plan.Task }

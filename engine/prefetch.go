@@ -47,3 +47,8 @@ func (p *prefetcher) offer(t *readyTask) {
 }
 
 func (p *prefetcher) wait() { p.done.Wait() }
+
+// needsSandbox is false for an absent or empty prediction, which fails with none.
+func (a *attempt) needsSandbox() bool {
+	return !a.harness.NoSandbox || a.folder.Run.Inputs.Predictions[a.task.stored.ID] != ""
+}

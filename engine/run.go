@@ -147,7 +147,7 @@ func (r *runner) runAll(ctx context.Context) error {
 		if running.Err() == nil {
 			group.Go(func() error { return a.run(running) })
 		}
-		if next := i + r.Concurrency; next < len(todo) {
+		if next := i + r.Concurrency; next < len(todo) && todo[next].needsSandbox() {
 			ahead.offer(todo[next].task)
 		}
 	}
