@@ -48,7 +48,10 @@ func TestTheVerifiersSandboxStartsAfterTheAgentsIsGone(t *testing.T) {
 	mustRun(t, aroundStart(opts, func(ctx context.Context, p providers.Provider, spec providers.Spec) (providers.Sandbox, error) {
 		starts.Add(1)
 		listed, err := p.List(ctx)
-		assert.NoError(t, err)
+		if err != nil {
+			t.Error(err)
+			return nil, err
+		}
 		assert.False(t, slices.ContainsFunc(listed, func(l providers.Listed) bool {
 			return l.Labels[providers.LabelOwner] == spec.Labels[providers.LabelOwner]
 		}))

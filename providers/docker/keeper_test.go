@@ -135,12 +135,12 @@ func TestAKeptContainerHoldsNoStreamOfAClosedProvider(t *testing.T) {
 	require.NoError(t, err)
 	d, second := connect(t), open(t)
 	t.Cleanup(func() { assert.NoError(t, second.Remove(context.Background(), sb.ID())) })
-	execs := func() int {
+	execs := func(c require.TestingT) int {
 		found, err := d.ContainerInspect(t.Context(), sb.ID())
-		assert.NoError(t, err)
+		require.NoError(c, err)
 		return len(found.ExecIDs)
 	}
-	require.Equal(t, 1, execs())
+	require.Equal(t, 1, execs(t))
 	require.NoError(t, first.Close())
-	assert.Eventually(t, func() bool { return execs() == 0 }, time.Minute, 20*time.Millisecond)
+	assert.EventuallyWithT(t, func(c *assert.CollectT) { assert.Zero(c, execs(c)) }, time.Minute, 20*time.Millisecond)
 }
