@@ -55,6 +55,8 @@ func TestEndings(t *testing.T) {
 		"exit 3": "exit_3", "exit 75": "exit_75", "exit 77": "exit_77",
 		"echo galley-error: model >&2":          "completed",
 		"echo galley-error: model_auth; exit 1": "exit_1", // standard output is the answer
+
+		"{ echo galley-error: model; echo it came back; } >&2; exit 1": "exit_1",
 	} {
 		agent, job := onHost(t, plan.Params{"run": run})
 		outcome, err := harnesstest.Run(t.Context(), agent, job)

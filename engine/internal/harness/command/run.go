@@ -106,7 +106,9 @@ func (t *turn) prompt(ctx context.Context, script, prompt string) error {
 	}
 	stderr := &lines{each: func(line []byte) {
 		record(line)
-		t.reported = cmp.Or(reportedFailure(line), t.reported)
+		if len(bytes.TrimSpace(line)) > 0 { // a failure that the program went on from is not why it ended
+			t.reported = reportedFailure(line)
+		}
 	}}
 	stdout := &lines{each: func(line []byte) {
 		record(line)
