@@ -16,6 +16,7 @@ func (s *sandbox) Upload(_ context.Context, files io.Reader) error {
 	if err := s.alive(); err != nil {
 		return err
 	}
+	defer awaitForks()
 	return archive.UntarUncompressed(files, s.root, &archive.TarOptions{NoLchown: true})
 }
 

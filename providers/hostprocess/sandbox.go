@@ -92,7 +92,7 @@ func (s *sandbox) run(ctx context.Context, p shell.Process) (int, error) {
 	var streams gate
 	defer streams.shut()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Stdin, streams.to(p.Stdout), streams.to(p.Stderr)
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		return 0, plan.Transientf(plan.FaultProvider, "starting a shell: %w", err)
 	}
 	exited := make(chan struct{})
