@@ -161,6 +161,7 @@ linters:
             - "$all"
             - "!${config-path}/providers/docker/**"
             - "!${config-path}/envstate/internal/docker/**"
+            - "!${config-path}/testdata/bench/**"
             - "!${config-path}/providers/internal/cloudtest/**"
             - "!${config-path}/providers/kubernetes/internal/testcluster/**"
             - "!$test"
