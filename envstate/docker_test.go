@@ -124,6 +124,7 @@ func TestDocker(t *testing.T) {
 
 	t.Run("sessions", func(t *testing.T) {
 		l := newLocal(t, binary, "    memory_mb: 0", "    memory_mb: 512\n    env: {GREETING: hi}")
+		require.NoError(t, l.engine.ImageTag(t.Context(), testenv.Debian, "galley-build:only-a-from"))
 		l.up()
 		assert.Contains(t, l.read("sandbox.yaml"), `id: "galley-tool:`)
 		assert.Equal(t, testenv.Debian+":latest", l.status().Tool.ImageURL)

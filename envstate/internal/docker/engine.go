@@ -96,7 +96,10 @@ func (e *engine) Tool(ctx context.Context, id string) (backend.Resource, error) 
 		return backend.Resource{Status: backend.NotFound}, nil
 	}
 	tool := backend.Resource{Status: backend.Ready, Image: id}
-	others := slices.DeleteFunc(img.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, toolPrefix) })
+	// galley's own tags say nothing to the user. A task whose Dockerfile is only a FROM gives its image one too.
+	others := slices.DeleteFunc(img.RepoTags, func(tag string) bool {
+		return strings.HasPrefix(tag, toolPrefix) || strings.HasPrefix(tag, "galley-build:")
+	})
 	if strings.HasPrefix(id, toolPrefix) && len(others) > 0 {
 		tool.Image = others[0]
 	}
