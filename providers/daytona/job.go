@@ -48,10 +48,11 @@ func (j *job) pollLine(wait time.Duration) string {
 		j.id, j.out.part, j.out.offset, j.err.part, j.err.offset, strings.Join(pauses, " "))
 }
 
-// command hands lines from whichever shell Daytona prefers to sh, on its input, where ps does not show them.
+// command hands lines from whichever shell Daytona prefers to sh, on its input, where ps does not show them. What sh
+// says of them, such as "Killed" as a job detaches, goes to the one stream, so that it cannot land inside a report.
 func (j *job) command(lines string) string {
 	end := "END_" + j.id
-	return fmt.Sprintf("exec /bin/sh <<'%s'\ngalley_jobs=%s\n%s{\n%s} </dev/null\n%[1]s\n", end, jobsDir, jobScript, lines)
+	return fmt.Sprintf("exec /bin/sh <<'%s'\ngalley_jobs=%s\n%s{\n%s} </dev/null 2>&1\n%[1]s\n", end, jobsDir, jobScript, lines)
 }
 
 // report is what one poll found.

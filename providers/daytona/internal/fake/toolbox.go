@@ -16,7 +16,8 @@ import (
 
 var noRoute = refuse(http.StatusBadGateway, "no IP address found. Is the Sandbox started?")
 
-// execute pipes the command to the best shell that there is, and returns both streams as one string.
+// execute pipes the command to the best shell that there is, and returns both streams as one string. As nothing
+// promises their order, it puts the errors where they do most harm: amid the output.
 func (s *Server) execute(r *http.Request, sb *cloudtest.Sandbox) any {
 	var request struct {
 		Command string
@@ -33,10 +34,10 @@ func (s *Server) execute(r *http.Request, sb *cloudtest.Sandbox) any {
 	if idle, ok := machine.(*cloudtest.Idle); ok {
 		return object{"exitCode": 0, "result": s.pollIdle(r.Context(), idle, request.Command)}
 	}
-	var output bytes.Buffer
+	var output, errs bytes.Buffer
 	p := cloudtest.Process{
 		Argv:  []string{"/bin/sh", "-c", "exec $(command -v bash || echo /bin/sh)"},
-		Stdin: strings.NewReader(request.Command), Stdout: &output, Stderr: &output,
+		Stdin: strings.NewReader(request.Command), Stdout: &output, Stderr: &errs,
 	}
 	for name, value := range request.Envs {
 		p.Env = append(p.Env, name+"="+value)
@@ -49,7 +50,8 @@ func (s *Server) execute(r *http.Request, sb *cloudtest.Sandbox) any {
 	case err != nil, sb.Ended() != "":
 		return noRoute
 	default:
-		return object{"exitCode": code, "result": output.String()}
+		head := string(output.Next(output.Len() / 2))
+		return object{"exitCode": code, "result": head + errs.String() + output.String()}
 	}
 }
 
