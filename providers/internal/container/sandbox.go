@@ -40,7 +40,7 @@ type Copier interface {
 
 // KeepAlive is the main command for a container. As process 1 it reaps orphans, and no signal from inside ends it.
 func KeepAlive() []string {
-	return []string{"/bin/sh", "-c", "PATH=/usr/bin:/bin:$PATH; while :; do sleep 2147483647 & wait; done"}
+	return []string{"/bin/sh", "-c", systemTools + "while :; do sleep 2147483647 & wait; done"}
 }
 
 // Carrier is the variable that marks a process of the driver's own, which is not counted or killed with the commands'.
