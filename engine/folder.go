@@ -59,7 +59,7 @@ func (r *runner) describe(all *planned) results.Run {
 		run.Recipes = append(run.Recipes, results.Package(p))
 	}
 	if r.Shard.Count > 0 {
-		run.Shard = &results.Shard{Index: r.Shard.Index, Count: r.Shard.Count, Digests: digests(all.chosen)}
+		run.Shard = &results.Shard{Index: r.Shard.Index, Count: r.Shard.Count, Digests: r.digests(all.chosen)}
 		for _, entry := range all.chosen {
 			run.Shard.AllTasks = append(run.Shard.AllTasks, entry.ID)
 		}

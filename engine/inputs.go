@@ -19,11 +19,15 @@ func (r *runner) inputs() results.Inputs {
 	return results.Inputs{}
 }
 
-// digests leaves out a task that cannot be read, which is for its own shard to report.
-func digests(entries []*benchmark.Entry) map[string]string {
+// digests hashes only other shards' tasks, as ours have been. It leaves out one that cannot be read, which is for its
+// own shard to report.
+func (r *runner) digests(entries []*benchmark.Entry) map[string]string {
 	all := map[string]string{}
+	for _, t := range r.tasks {
+		all[t.ID] = t.stored.Digest
+	}
 	for _, entry := range entries {
-		if entry.Err != nil {
+		if _, ours := all[entry.ID]; ours || entry.Err != nil {
 			continue
 		}
 		if digest, err := entry.Task.Digest(); err == nil {
@@ -59,8 +63,7 @@ func (r *runner) adoptInputs() error {
 	// Before run.json is saved, so that it never vouches for a result of another patch.
 	for _, t := range changed {
 		for number := 1; number <= r.K; number++ {
-			record := results.PlanRecord{Plan: t.draft.Plan(), Writes: t.draft.Writes()}
-			if err := r.folder.Files(t.stored, number).Begin(record); err != nil {
+			if err := r.folder.Files(t.stored, number).Begin(t.record()); err != nil {
 				return err
 			}
 		}

@@ -25,6 +25,11 @@ type readyTask struct {
 	stored results.Task
 }
 
+// record is the plan as an attempt's folder stores it.
+func (t *readyTask) record() results.PlanRecord {
+	return results.PlanRecord{Plan: t.draft.Plan(), Writes: t.draft.Writes()}
+}
+
 // sandboxPlans are the agent's and, if it has a sandbox of its own, the verifier's.
 func (t *readyTask) sandboxPlans() []plan.Plan {
 	if t.Fresh {

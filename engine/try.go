@@ -46,7 +46,7 @@ func (t *try) run(ctx context.Context) (benchmark.Verdict, error) {
 func (t *try) takeTurn(ctx context.Context, task benchmark.Attempt, work *benchmark.Work) error {
 	t.result = results.Attempt{Task: t.task.ID, Number: t.number, Resources: t.task.live.Resources}
 	t.enter(results.PhaseSetup)
-	if err := t.files.Begin(results.PlanRecord{Plan: t.task.draft.Plan(), Writes: t.task.draft.Writes()}); err != nil {
+	if err := t.files.Begin(t.task.record()); err != nil {
 		return err
 	}
 	job := t.job(t.task)
