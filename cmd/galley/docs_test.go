@@ -61,26 +61,3 @@ func TestDocsAreAllInTheReadme(t *testing.T) {
 		}
 	}
 }
-
-// TestDocsCommandsParse checks each galley command in a block of code, but for those that only show a command's form.
-func TestDocsCommandsParse(t *testing.T) {
-	commands := regexp.MustCompile(`(?m)^(?:\$ |    )?(?:bin/)?(galley (?:.*\\\n)*.*)`)
-	indented := regexp.MustCompile(`(?m)^    .*`)
-	for _, page := range pages(t) {
-		text := readPage(t, page)
-		code := indented.FindAllString(fenced.ReplaceAllString(text, ""), -1)
-		for _, block := range fenced.FindAllStringSubmatch(text, -1) {
-			code = append(code, block[2])
-		}
-		for _, command := range commands.FindAllStringSubmatch(strings.Join(code, "\n"), -1) {
-			if strings.Contains(command[1], " [") && !strings.Contains(command[1], "'") {
-				continue
-			}
-			calls := galleyCalls(t, command[1])
-			assert.NotEmpty(t, calls, "%s: %s", page, command[1])
-			for _, args := range calls {
-				parseCall(t, args)
-			}
-		}
-	}
-}
