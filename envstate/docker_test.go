@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -131,11 +130,7 @@ func newSession() string { return "sesn_" + rand.Text() }
 
 func TestDocker(t *testing.T) {
 	testenv.Docker(t)
-	binary := filepath.Join(t.TempDir(), "galley")
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "../cmd/galley")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
-	out, err := build.CombinedOutput()
-	require.NoError(t, err, string(out))
+	binary := testenv.Galley(t, "linux")
 
 	t.Run("sessions", func(t *testing.T) {
 		l := newLocal(t, binary, "    memory_mb: 0", "    memory_mb: 512\n    env: {GREETING: hi}")

@@ -92,7 +92,7 @@ func composeTask(t *testing.T, solution string) string {
 func TestCommand(t *testing.T) {
 	t.Parallel()
 	newTenant(t, rbac) // to skip before the build
-	binary := cloudtest.Build(t)
+	binary := testenv.Galley(t, runtime.GOOS)
 	oracle := func(t *testing.T, solution string, more ...string) []string {
 		return append([]string{"run", "harbor", "oracle", "--path", cloudtest.Tasks(t, 1, solution)}, more...)
 	}
@@ -187,7 +187,7 @@ func TestCommand(t *testing.T) {
 // Commands do nothing. The memory is that of the command alone.
 func BenchmarkScale(b *testing.B) {
 	const n = 1000
-	binary, path := cloudtest.Build(b), cloudtest.Tasks(b, n, ":")
+	binary, path := testenv.Galley(b, runtime.GOOS), cloudtest.Tasks(b, n, ":")
 	for b.Loop() {
 		g := newGalley(b, binary)
 		image := "registry.test/" + g.Name

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 
@@ -21,14 +22,6 @@ type galley struct {
 	t                     testing.TB
 	binary, provider, dir string
 	env                   map[string]string
-}
-
-// Build returns the path of a new galley binary.
-func Build(t testing.TB) string {
-	binary := filepath.Join(t.TempDir(), "galley")
-	out, err := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "github.com/galley/galley/cmd/galley").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return binary
 }
 
 func (c Target) galley(t testing.TB, binary string, s *Service) galley {
@@ -89,7 +82,7 @@ func Tasks(t testing.TB, n int, solution string) string {
 // Command checks the driver as a user meets it, through the built command.
 func (c Target) Command(t *testing.T) {
 	testenv.Docker(t)
-	binary := Build(t)
+	binary := testenv.Galley(t, runtime.GOOS)
 	for name, test := range map[string]func(*testing.T, *Service, galley){
 		"a Harbor-format task":             harborTask,
 		"a SWE-bench row":                  swebenchRow,

@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/galley/galley/testdata/testenv"
 )
 
 // Scale has the built command hold 1,000 sandboxes at once, at the provider's default pace, which takes about four
 // minutes. Commands do nothing. The memory is that of the command alone, as the fake is in this process.
 func (c Target) Scale(b *testing.B) {
 	const n = 1000
-	binary, path := Build(b), Tasks(b, n, ":")
+	binary, path := testenv.Galley(b, runtime.GOOS), Tasks(b, n, ":")
 	for b.Loop() {
 		s := NewService(b, NewIdle(n))
 		run := c.galley(b, binary, s).start("run", "harbor", "oracle", "--path", path, "--task-concurrency", fmt.Sprint(n))
