@@ -29,7 +29,8 @@ bench: build
 	go run ./testdata/bench -peers '$(PEERS)' $(BENCHFLAGS)
 
 test:
-	go test -timeout 30m $(TESTFLAGS) $(PACKAGES)
+	@go build -o bin/gotest ./testdata/gotest
+	bin/gotest -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
 lint:
 	$(GOLANGCI_LINT) run $(PACKAGES)

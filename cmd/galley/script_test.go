@@ -26,7 +26,7 @@ func (m cleanEnvironment) Run() int { return testenv.Main(m.M) }
 
 // TestScripts runs testdata/script. Beyond testscript's own, scripts have:
 //
-//	needs docker|data|VAR...   skip unless the test engine, the real data ($DATA) or that variable is there
+//	needs WHAT...              skip unless each is there: docker, data (at $DATA), a GALLEY_TEST_ variable or a program
 //	exits N PROGRAM ARG...     run a program that must exit with status N
 //	fakecloud                  point the VOLCENGINE_* variables at an empty account on loopback
 //	fakemodel FILE             serve the replies in a YAML file, at $MODEL_BASE_URL with the key $MODEL_API_KEY
@@ -62,13 +62,15 @@ func TestScripts(t *testing.T) {
 func needs(ts *testscript.TestScript, _ bool, what []string) {
 	t := ts.Value("test").(testing.TB)
 	for _, name := range what {
-		switch name {
-		case "docker":
+		switch {
+		case name == "docker":
 			testenv.Docker(t)
-		case "data":
+		case name == "data":
 			testenv.Data(t)
+		case strings.HasPrefix(name, "GALLEY_TEST_"):
+			testenv.Need(t, name, "a program that .ci/run installs")
 		default:
-			testenv.Need(t, name, "something that .ci/run sets up")
+			testenv.Programs(t, name)
 		}
 	}
 }

@@ -26,9 +26,7 @@ func TestSuite(t *testing.T) {
 
 // TestLive runs the suite in the current context and namespace of the user's own kubeconfig.
 func TestLive(t *testing.T) {
-	if os.Getenv("GALLEY_LIVE") != "kubernetes" {
-		t.Skip("set GALLEY_LIVE=kubernetes to run the suite on your own cluster")
-	}
+	testenv.Live(t, "kubernetes")
 	image := cmp.Or(os.Getenv("GALLEY_LIVE_IMAGE"), "debian:12-slim")
 	providertest.Run(t, providertest.Config{Driver: kubernetes.Driver, Source: plan.Source{Image: image}})
 }

@@ -63,7 +63,7 @@ func Need(t testing.TB, variable, what string) string {
 	t.Helper()
 	value := os.Getenv(variable)
 	if value == "" {
-		lack(t, "needs "+what+": set "+variable)
+		Lack(t, what, "set "+variable)
 	}
 	return value
 }
@@ -73,17 +73,29 @@ func Programs(t testing.TB, names ...string) {
 	t.Helper()
 	for _, name := range names {
 		if _, err := exec.LookPath(name); err != nil {
-			lack(t, "needs "+name+" on the PATH")
+			Lack(t, name, "put "+name+" on the PATH")
 		}
 	}
 }
 
-func lack(t testing.TB, message string) {
+// Lack skips a test for want of something, or fails it in CI. make test groups its list of skips by how.
+func Lack(t testing.TB, what, how string) {
 	t.Helper()
 	if os.Getenv("GALLEY_TEST_ALL") != "" {
-		t.Fatal(message)
+		t.Fatalf(lacks, what, how)
 	}
-	t.Skip(message)
+	t.Skipf(lacks, what, how)
+}
+
+// lacks is the form that testdata/gotest looks for.
+const lacks = "needs %s: %s"
+
+// Live skips a test, in CI too, unless GALLEY_LIVE lets it use the user's own account with the provider.
+func Live(t testing.TB, provider string) {
+	t.Helper()
+	if os.Getenv("GALLEY_LIVE") != provider {
+		t.Skipf(lacks, "your own account or cluster", "set GALLEY_LIVE to the provider's name")
+	}
 }
 
 // Write makes a temporary folder that holds files, keyed by their paths inside it.

@@ -75,9 +75,7 @@ func (c Target) Suite(t *testing.T) {
 
 // Live runs the same suite against the user's own account, if GALLEY_LIVE names the provider.
 func (c Target) Live(t *testing.T) {
-	if os.Getenv("GALLEY_LIVE") != c.Driver.ID {
-		t.Skipf("set GALLEY_LIVE=%s to run the suite against a real account", c.Driver.ID)
-	}
+	testenv.Live(t, c.Driver.ID)
 	image := cmp.Or(os.Getenv("GALLEY_LIVE_IMAGE"), "debian:12-slim")
 	providertest.Run(t, providertest.Config{
 		Driver: c.Driver, Source: plan.Source{Image: image}, NoLimits: true, Volume: os.Getenv("GALLEY_LIVE_VOLUME"),

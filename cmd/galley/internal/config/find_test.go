@@ -51,7 +51,7 @@ func TestAStrangersConfigAboveIsNotRead(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			if err := change(project(t)); os.IsPermission(err) {
-				t.Skip("only root can give a file away")
+				testenv.Lack(t, "the right to give a file away", "run as root")
 			}
 			c, err := config.Load(nil)
 			require.NoError(t, err)

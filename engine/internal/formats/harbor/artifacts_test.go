@@ -15,7 +15,7 @@ import (
 // Harbor hands the patterns to GNU tar, so that is the judge.
 func TestExcludesMatchAsTarDoes(t *testing.T) {
 	if version, _ := exec.Command("tar", "--version").Output(); !bytes.Contains(version, []byte("GNU")) {
-		t.Skip("needs GNU tar")
+		testenv.Lack(t, "GNU tar", "put it on the PATH as tar")
 	}
 	files := map[string]string{
 		"x/y.tmp": "", "cache/y": "", "cached": "", "a/b/c": "", "a/c/b": "", "x/a/b/c": "", "build/deep/er.o": "", "app/1": "",
