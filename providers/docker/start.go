@@ -81,7 +81,7 @@ func (g *group) startMain(ctx context.Context, m *member) (_ *sandbox, err error
 	if m.WorkingDir != "" {
 		spec.Plan.Workdir = cmp.Or(spec.Plan.Workdir, image.config.dir)
 	}
-	if sb.Sandbox, err = container.Open(ctx, sb.running, spec); err != nil && ctx.Err() == nil {
+	if sb.Sandbox, err = container.OpenWithChannels(ctx, sb.running, spec); err != nil && ctx.Err() == nil {
 		if state, _ := sb.running.state(ctx); state != nil && !state.Running && !state.OOMKilled {
 			return nil, exitedAtOnce(ctx, m, state.ExitCode)
 		}

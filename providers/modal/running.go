@@ -16,6 +16,7 @@ import (
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers/internal/remote"
+	"github.com/galley/galley/providers/internal/settings"
 	"github.com/galley/galley/providers/internal/shell"
 )
 
@@ -38,16 +39,16 @@ const answerTime = 2 * time.Minute
 
 var errNoAnswer = status.Error(codes.DeadlineExceeded, "the sandbox's machine was silent")
 
-// call is for a request that the sandbox's machine should answer at once.
-func (c *running) call(ctx context.Context, request func() error) error {
-	wait := c.witness.Expect(0)
+// call is for a request to the sandbox's machine, which may rightly take as long as takes.
+func (c *running) call(ctx context.Context, takes time.Duration, request func() error) error {
+	wait := c.witness.Expect(takes)
 	defer wait.End()
 	return remote.Retry(ctx, 1, nil, func() error { return wait.Tried(fault(request())) })
 }
 
 func (c *running) Run(ctx context.Context, p shell.Process) (int, error) {
 	var process *sdk.ContainerProcess
-	err := c.call(ctx, func() (err error) {
+	err := c.call(ctx, 0, func() (err error) {
 		limited, cancel := context.WithTimeout(ctx, answerTime)
 		defer cancel()
 		if process, err = c.sdk.Exec(limited, p.Argv, &sdk.SandboxExecParams{Workdir: p.Dir}); err != nil && limited.Err() != nil {
@@ -58,7 +59,7 @@ func (c *running) Run(ctx context.Context, p shell.Process) (int, error) {
 	if err != nil {
 		return 0, c.explain(ctx, "running a command", err)
 	}
-	if err := carry(ctx, process, p); err != nil {
+	if err := c.carry(ctx, process, p); err != nil {
 		return 0, c.explain(ctx, "carrying a command's streams", err)
 	}
 	waiting, cancel := context.WithTimeout(ctx, answerTime)
@@ -76,12 +77,12 @@ func (c *running) Run(ctx context.Context, p shell.Process) (int, error) {
 }
 
 // carry returns when the process's output has ended.
-func carry(ctx context.Context, process *sdk.ContainerProcess, p shell.Process) error {
+func (c *running) carry(ctx context.Context, process *sdk.ContainerProcess, p shell.Process) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	if p.Stdin != nil {
 		go func() {
-			if err := feed(ctx, process.Stdin, p.Stdin); err != nil {
+			if err := c.feed(ctx, process.Stdin, p.Stdin); err != nil {
 				fail(err)
 			}
 		}()
@@ -103,13 +104,14 @@ func carry(ctx context.Context, process *sdk.ContainerProcess, p shell.Process) 
 }
 
 // feed sends all the input that is at hand in each write, as each is a request.
-func feed(ctx context.Context, stdin io.WriteCloser, from io.Reader) error {
+func (c *running) feed(ctx context.Context, stdin io.WriteCloser, from io.Reader) error {
 	input := remote.Gather(ctx, from)
 	var readErr, err error
 	for readErr == nil && err == nil {
 		if readErr = input.Wait(ctx); readErr == nil {
 			chunk := input.Take(1 << 20)
-			err = call(ctx, nil, func() error { _, err := stdin.Write(chunk); return err })
+			// A process may be slow to read, so only a write that Modal refuses or puts off is a stall.
+			err = c.call(ctx, settings.ModalMaxLifetime, func() error { _, err := stdin.Write(chunk); return err })
 			err = cmp.Or(err, ctx.Err())
 		}
 	}

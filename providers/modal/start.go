@@ -39,7 +39,6 @@ func (p *provider) Start(ctx context.Context, spec providers.Spec) (providers.Sa
 		return nil, err
 	}
 	c := &running{provider: p}
-	c.witness.Run = c.Run
 	err = call(ctx, spec.Note, func() (err error) {
 		c.sdk, err = p.client.Sandboxes.Create(ctx, p.app, image, request)
 		return err
@@ -49,10 +48,11 @@ func (p *provider) Start(ctx context.Context, spec providers.Spec) (providers.Sa
 			return p.removeNamed(ctx, request.Name)
 		})
 	}
-	opened, err := container.Open(ctx, container.SwitchUser(c), spec)
+	opened, err := container.OpenWithChannels(ctx, container.SwitchUser(c), spec)
 	if err != nil {
 		return nil, remote.Undo(ctx, err, c.Delete)
 	}
+	c.witness.Run = opened.RunAsRoot
 	sb := &sandbox{Sandbox: opened, Witness: &c.witness, running: c, allowed: settings.Restrict(spec.Plan.Network)}
 	// A registry image gets another id in each workspace and under each image builder, so that id says nothing.
 	if name := cmp.Or(spec.Plan.NamedImage, spec.Plan.Snapshot); name != "" || spec.Plan.Dockerfile != "" {

@@ -122,7 +122,10 @@ func lostReplies(t *testing.T, s *Service, p providers.Provider) {
 	require.NoError(t, err)
 	assert.Equal(t, 3, exit.Code)
 	assert.Equal(t, want, sha256.Sum256(out.Bytes()), "every byte came, once")
-	assert.Equal(t, "ran\n", Sh(t, sb, "cat /runs"))
+	s.Inject(Input, LoseReply, Fail, LoseReply) // a short command may travel in another way than a long one
+	s.Inject(Exec, LoseReply)
+	assert.Equal(t, "ran\nagain\n", Sh(t, sb, "echo again >>/runs; cat /runs"))
+	assert.Equal(t, "ran\nagain\n", Sh(t, sb, "cat /runs"))
 }
 
 func lostRepliesOnAPort(t *testing.T, s *Service, p providers.Provider) {
@@ -181,6 +184,7 @@ func stall(t *testing.T, s *Service, p providers.Provider) {
 	sb := Start(t, p, plan.Plan{})
 	began := time.Now()
 	s.Inject(Exec, Throttle, Throttle)
+	s.Inject(Input, Throttle, Throttle) // which is how a command starts in a channel
 	Sh(t, sb, "sleep 1")
 	stalled := sb.(providers.Witness).Stalled(began)
 	assert.GreaterOrEqual(t, stalled, 2*RetryAfter)

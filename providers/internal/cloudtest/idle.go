@@ -2,7 +2,9 @@ package cloudtest
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"regexp"
@@ -40,6 +42,9 @@ var commandTag = regexp.MustCompile(`galley_tag=(\w+) galley_merge=(yes)?`)
 // Run implements [Machine].
 func (m *Idle) Run(ctx context.Context, p Process) (int, error) {
 	script := strings.Join(p.Argv, " ")
+	if strings.Contains(script, "galley-channel-") {
+		return 0, m.channel(ctx, p)
+	}
 	var input []byte
 	if strings.Contains(script, "galley_script") || strings.Contains(script, "tar -x") {
 		input, _ = io.ReadAll(p.Stdin)
@@ -71,4 +76,41 @@ func (m *Idle) Run(ctx context.Context, p Process) (int, error) {
 		return 0, archive.Close()
 	}
 	return 0, nil
+}
+
+// The frames of a channel, which package relay describes.
+const (
+	frameData, frameEnd, frameReady, frameOpen = 1, 2, 3, 5
+	channelMark                                = 0x796c6167
+)
+
+// channel answers orders as a channel's program would, so that a driver makes the calls that it really makes.
+func (m *Idle) channel(ctx context.Context, p Process) error {
+	send := func(kind, stream, n int, data ...byte) {
+		frame, _ := binary.Append(nil, binary.LittleEndian, []int32{int32(kind), int32(stream), int32(n)})
+		_, _ = p.Stdout.Write(append(frame, data...))
+	}
+	send(frameReady, channelMark, 2)
+	for {
+		var header [3]int32
+		if err := binary.Read(p.Stdin, binary.LittleEndian, &header); err != nil {
+			return nil //nolint:nilerr // galley has hung up
+		}
+		order := make([]byte, header[2])
+		if _, err := io.ReadFull(p.Stdin, order); err != nil {
+			return err
+		}
+		send(frameOpen, 0, 0)
+		var streams [2]bytes.Buffer
+		// Run looks only for words, so the whole order can stand for both the arguments and the input.
+		if _, err := m.Run(ctx, Process{Argv: []string{string(order)}, Stdin: bytes.NewReader(order), Stdout: &streams[0], Stderr: &streams[1]}); err != nil {
+			return err
+		}
+		for i := range streams {
+			if said := streams[i].Bytes(); len(said) > 0 {
+				send(frameData, i+1, len(said), said...)
+			}
+		}
+		send(frameEnd, 0, 0)
+	}
 }

@@ -1,6 +1,7 @@
 # Finds the processes that galley's commands started. It uses builtins alone, as the sandbox may be unable to fork.
 # The caller sets marker, the start of the entry that their environment holds, carrier, the same for the driver's own
-# processes, spared, the image's own sessions, and brand, which is 0 or is explained at is_branded.
+# processes, channels, the pids of galley's programs that start commands, spared, the image's own sessions, and brand,
+# which is 0 or is explained at is_branded. This script's parent may be a channel too new to be among those.
 
 # Sets pid, state, parent and session for the process at $dir. Its name may hold anything, even a new line.
 read_stat() {
@@ -48,7 +49,7 @@ of_one_command() { has "$found" "$parent" || has "$sessions" "$session" || is_ma
 scan() {
 	more=
 	for dir in /proc/[0-9]*; do
-		if read_stat && [ "$state" != Z ] && ! has "1 $$ $found" "$pid" && "$1"; then
+		if read_stat && [ "$state" != Z ] && ! has "1 $$ $PPID $channels $found" "$pid" && "$1"; then
 			found="$found $pid" more=yes
 			has "$spared $sessions" "$session" || sessions="$sessions $session"
 		fi

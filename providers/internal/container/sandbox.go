@@ -16,6 +16,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -33,8 +34,7 @@ type Container interface {
 	Delete(ctx context.Context) error
 }
 
-// Copier is a container that moves archives by itself, as [providers.Sandbox] describes. Its Run must carry input and
-// output as they come, for it gets a [keeper].
+// Copier is a container that moves archives by itself, as [providers.Sandbox] describes.
 type Copier interface {
 	Upload(ctx context.Context, archive io.Reader) error
 	Download(ctx context.Context, path string, archive io.Writer) error
@@ -59,11 +59,18 @@ const plainTar = systemTools + "unset TAR_OPTIONS; "
 //go:embed processes.sh
 var processesScript string
 
+// choreTime is how long a short cut may take before it counts as stopped. It leaves a kill time for the long way.
+const choreTime = 20 * time.Second
+
 // Sandbox implements [providers.Sandbox] and [providers.Listener].
 type Sandbox struct {
 	container Container
 	shell     shell.Shell
-	keeper    *keeper
+	// start starts a process: through the channels, if there are any.
+	start    shell.Runner
+	channels *relay.Channels
+	// agentIsRoot is true if the plan's user is, and so could replace any of the image's tools.
+	agentIsRoot bool
 	// spared are the sessions that were there before the first command.
 	spared string
 	// brand is the bit that commands set in their coredump_filter, or 0. processes.sh says why.
@@ -84,27 +91,45 @@ func (s *Sandbox) Path(path string) string { return path }
 
 // Exec implements [providers.Sandbox].
 func (s *Sandbox) Exec(ctx context.Context, cmd providers.Command) (providers.Exit, error) {
-	if !cmd.Chore || s.keeper == nil {
-		return s.shell.Exec(ctx, cmd)
-	}
-	tag := rand.Text()
-	script := fmt.Sprintf("cd / && %s=%s exec /bin/sh -c %s 2>&1", shell.Marker, tag, shellescape.Quote(cmd.Script))
-	if out, code, ok := s.keeper.run(ctx, script); ok {
-		_, err := cmp.Or(cmd.Stdout, io.Discard).Write(out)
-		return providers.Exit{Code: code}, err
-	}
-	// What the keeper began must not go on beside a second run, or past ctx.
-	killing, cancel := context.WithTimeout(context.WithoutCancel(ctx), choreTime)
-	defer cancel()
-	if err := s.killCommand(killing, tag, providers.Root); err != nil {
-		return providers.Exit{}, err
+	if cmd.Chore && s.channels != nil && len(cmd.Script) < longestChore {
+		if exit, done, err := s.chore(ctx, cmd); done {
+			return exit, err
+		}
 	}
 	return s.shell.Exec(ctx, cmd)
 }
 
+// longestChore is well within what Linux and Modal allow an argument.
+const longestChore = 32 << 10
+
+// chore spares a command the wrapper, which costs several times what a short script does. It is not done if it was cut short.
+func (s *Sandbox) chore(ctx context.Context, cmd providers.Command) (_ providers.Exit, done bool, _ error) {
+	tag := rand.Text()
+	var out boundedBuffer
+	code, err := s.start(ctx, shell.Process{
+		Argv: []string{"/bin/sh", "-c", fmt.Sprintf("%s=%s exec /bin/sh -c %s 2>&1", shell.Marker, tag, shellescape.Quote(cmd.Script))},
+		User: providers.Root, Dir: "/", Stdout: &out, Stderr: io.Discard,
+	})
+	if err == nil && code <= 125 {
+		_, err := io.WriteString(cmp.Or(cmd.Stdout, io.Discard), out.String())
+		return providers.Exit{Code: code}, true, err
+	}
+	// What it began must not go on beside a second run, or past ctx.
+	killing, cancel := context.WithTimeout(context.WithoutCancel(ctx), choreTime)
+	defer cancel()
+	err = s.killCommand(killing, tag, providers.Root)
+	return providers.Exit{}, err != nil, err
+}
+
+// RunAsRoot is a [shell.Runner] for a driver's own short processes.
+func (s *Sandbox) RunAsRoot(ctx context.Context, p shell.Process) (int, error) {
+	p.User = providers.Root
+	return s.start(ctx, p)
+}
+
 // Close implements [providers.Sandbox].
 func (s *Sandbox) Close(ctx context.Context) error {
-	s.keeper.close()
+	s.channels.Close()
 	return s.container.Delete(ctx)
 }
 
@@ -139,17 +164,12 @@ func (s *Sandbox) scan(ctx context.Context, user, tag, call string) (string, err
 	if s.HasCarriers {
 		carrier = Carrier + "="
 	}
-	return s.housekeep(ctx, user, systemTools+fmt.Sprintf("marker=%s=%s carrier=%s spared=%s brand=%d\n%s\n%s",
-		shell.Marker, tag, carrier, shellescape.Quote(s.spared), s.brand, processesScript, call))
+	return s.housekeep(ctx, user, systemTools+fmt.Sprintf("marker=%s=%s carrier=%s channels=%s spared=%s brand=%d\n%s\n%s",
+		shell.Marker, tag, carrier, shellescape.Quote(s.channels.Pids()), shellescape.Quote(s.spared), s.brand, processesScript, call))
 }
 
 // housekeep runs a short script of our own, with no wrapper and so with no process but its shell.
 func (s *Sandbox) housekeep(ctx context.Context, user, script string) (string, error) {
-	if user == providers.Root {
-		if out, code, ok := s.keeper.run(ctx, script); ok && code == 0 {
-			return string(out), nil
-		}
-	}
 	var stdout boundedBuffer
 	_, err := s.run(ctx, shell.Process{User: user, Dir: "/", Stdout: &stdout}, script)
 	return stdout.String(), err
@@ -158,7 +178,7 @@ func (s *Sandbox) housekeep(ctx context.Context, user, script string) (string, e
 func (s *Sandbox) run(ctx context.Context, p shell.Process, script string) (int, error) {
 	var stderr boundedBuffer
 	p.Argv, p.Stderr = []string{"/bin/sh", "-c", script}, &stderr
-	code, err := s.container.Run(ctx, p)
+	code, err := s.start(ctx, p)
 	if err == nil && code != 0 {
 		said := stderr.String()
 		if stdout, ok := p.Stdout.(*boundedBuffer); ok && said == "" {
@@ -178,11 +198,14 @@ func (s *Sandbox) Upload(ctx context.Context, archive io.Reader) error {
 }
 
 func (s *Sandbox) upload(ctx context.Context, archive io.Reader) error {
-	archive, err := s.keeper.upload(ctx, archive)
-	if archive == nil {
+	archive, small, err := peekSmall(archive)
+	if err != nil {
 		return err
 	}
 	if copier, ok := s.container.(Copier); ok {
+		if s.unpackSmall(ctx, small) {
+			return nil
+		}
 		return copier.Upload(ctx, archive)
 	}
 	unpack := shell.Process{User: providers.Root, Dir: "/", Stdin: archive, Stdout: io.Discard}
@@ -194,11 +217,11 @@ func (s *Sandbox) upload(ctx context.Context, archive io.Reader) error {
 
 // Download implements [providers.Sandbox].
 func (s *Sandbox) Download(ctx context.Context, file string, archive io.Writer) error {
-	if small, ok := s.keeper.download(ctx, file); ok {
-		_, err := archive.Write(small)
-		return err
-	}
 	if copier, ok := s.container.(Copier); ok {
+		if small, ok := s.packSmall(ctx, file); ok {
+			_, err := archive.Write(small)
+			return err
+		}
 		return copier.Download(ctx, file, archive)
 	}
 	const missing = 66

@@ -26,7 +26,7 @@ func (s *Service) open(ctx context.Context) (_ *Sandbox, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.opened == nil {
-		// As a bare Container it gets no keeper, which would stay among the service's processes.
+		// It gets no channel, which would stay among the service's processes.
 		if s.opened, err = Open(ctx, struct{ Container }{s.container}, providers.Spec{}); err != nil {
 			return nil, fmt.Errorf("the service %s: %w", s.name, err)
 		}
@@ -70,12 +70,12 @@ func (s *Service) Kill(ctx context.Context) error {
 
 // Upload implements [providers.Sandbox].
 func (s *Service) Upload(ctx context.Context, archive io.Reader) error {
-	return (&Sandbox{container: s.container}).Upload(ctx, archive)
+	return (&Sandbox{container: s.container, start: s.container.Run}).Upload(ctx, archive)
 }
 
 // Download implements [providers.Sandbox].
 func (s *Service) Download(ctx context.Context, path string, archive io.Writer) error {
-	return (&Sandbox{container: s.container}).Download(ctx, path, archive)
+	return (&Sandbox{container: s.container, start: s.container.Run}).Download(ctx, path, archive)
 }
 
 // Close implements [providers.Sandbox]. The service ends with its sandbox.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
+	"github.com/galley/galley/providers/internal/relay"
 	"github.com/galley/galley/providers/internal/shell"
 )
 
@@ -23,19 +24,29 @@ var setupScript string
 // Open prepares a container that has just started: in one call, or two if its user is not root.
 // It starts the command of the plan's main, so a driver that has done so itself clears that. If it fails, the caller deletes the container.
 func Open(ctx context.Context, c Container, spec providers.Spec) (*Sandbox, error) {
-	p := spec.Plan
-	s := &Sandbox{container: c, Mounts: slices.Sorted(maps.Keys(p.Mounts))}
-	s.shell = shell.Shell{Run: c.Run, Kill: s.killCommand, Dir: p.Dir(), User: p.User, Env: p.Env}
-	if _, ok := c.(Copier); ok {
-		s.keeper = startKeeper(ctx, c, p.User)
+	return open(ctx, &Sandbox{container: c, start: c.Run}, spec)
+}
+
+// OpenWithChannels is [Open] for a container in which each process is costly to start, and a Live one is not costly to
+// talk to. Its processes then start through [relay.Channels].
+func OpenWithChannels(ctx context.Context, c Container, spec providers.Spec) (*Sandbox, error) {
+	channels := relay.NewChannels(c.Run)
+	s, err := open(ctx, &Sandbox{container: c, start: channels.Run, channels: channels}, spec)
+	if err != nil {
+		channels.Close()
 	}
+	return s, err
+}
+
+func open(ctx context.Context, s *Sandbox, spec providers.Spec) (*Sandbox, error) {
+	p := spec.Plan
+	s.Mounts = slices.Sorted(maps.Keys(p.Mounts))
+	s.shell = shell.Shell{Run: s.start, Kill: s.killCommand, Dir: p.Dir(), User: p.User, Env: p.Env}
 	if err := s.setUp(ctx, spec); err != nil {
-		s.keeper.close()
 		return nil, plan.AsFault(fmt.Errorf("preparing the sandbox: %w", err), plan.FaultSetup)
 	}
 	if !p.Main.IsZero() {
 		if err := s.startCommand(ctx, spec); err != nil {
-			s.keeper.close()
 			return nil, plan.AsFault(err, plan.FaultSetup)
 		}
 	}
@@ -46,25 +57,22 @@ func (s *Sandbox) setUp(ctx context.Context, spec providers.Spec) (err error) {
 	makeDirs := makeDirsFunction(spec)
 	idle := shellescape.Quote(strings.Join(KeepAlive(), "") + " sleep" + forever)
 	script := processesScript + makeDirs + "disk_room() { " + diskScript + "; }\nidle=" + idle + "\n" + setupScript
-	kept, code, ok := s.keeper.run(ctx, script)
-	out := string(kept)
-	if !ok || code != 0 {
-		var stdout boundedBuffer
-		if _, err := s.run(ctx, shell.Process{User: spec.Plan.User, Stdout: &stdout}, script); err != nil {
-			return err
-		}
-		out = stdout.String()
+	var stdout boundedBuffer
+	if _, err := s.run(ctx, shell.Process{User: spec.Plan.User, Stdout: &stdout}, script); err != nil {
+		return err
 	}
+	out := stdout.String()
 	records := strings.Split(out, "\x00")
 	if len(records) < 5 {
 		return fmt.Errorf("its shell printed %.200q", out)
 	}
 	s.shell.Program, s.shell.Dir, s.DiskAtStart = records[1], cmp.Or(s.shell.Dir, records[2]), parseDisk(records[3])
 	s.readFacts(records[4:])
-	if owner := records[0]; !strings.HasPrefix(owner, "0:") {
-		s.keeper.close()
-		s.keeper = nil
+	owner := records[0]
+	if s.agentIsRoot = strings.HasPrefix(owner, "0:"); !s.agentIsRoot {
 		_, err = s.housekeep(ctx, providers.Root, makeDirs+"make_dirs "+shellescape.Quote(owner))
+	} else if owner == "0:0" && s.channels != nil {
+		s.channels.Alias(providers.Root, spec.Plan.User)
 	}
 	return err
 }

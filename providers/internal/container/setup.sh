@@ -1,7 +1,7 @@
 # Prepares a new sandbox, and prints what galley must know of it as NUL-ended records:
 # the owner, the shell, its folder, the disk's room, the variables before and after .bashrc, the sessions that the image
 # started and, if it runs anything but the keep-alive, the coredump_filter that commands start with.
-# The caller sets idle, the command lines of the keep-alive's processes with nothing between their words.
+# Its parent, if it has one here, is galley's channel. The caller sets idle, the command lines of the keep-alive's processes with nothing between their words.
 
 owner=$(PATH=/usr/bin:/bin:$PATH; echo "$(id -u):$(id -g)")
 [ "${owner%:*}" != 0 ] || make_dirs "$owner" || exit
@@ -27,7 +27,7 @@ for dir in /proc/[0-9]*; do
 	read_stat || continue
 	printf 's%s\0' "$session"
 	{ IFS= read -r words <"$dir/cmdline"; } 2>/dev/null
-	[ "$session" = "$ours" ] || [ "$state" = Z ] || has "$idle" "$words" || busy=yes
+	[ "$session" = "$ours" ] || [ "$pid" = "$PPID" ] || [ "$state" = Z ] || has "$idle" "$words" || busy=yes
 done
 if [ -n "$busy" ]; then
 	{ read -r filter </proc/self/coredump_filter && echo "0x$filter" >/proc/self/coredump_filter && printf 'f%s\0' "$filter"; } 2>/dev/null

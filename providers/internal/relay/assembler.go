@@ -1,5 +1,7 @@
 package relay
 
+import "encoding/binary"
+
 // An operand is a [register], or a constant: an int, or a frame's [kind].
 type operand any
 
@@ -52,6 +54,8 @@ type processor interface {
 	branch(a register, is condition, b register, distance int) []byte
 	// firstArgument gives argv[1], which is 0 if there is none.
 	firstArgument(to register) []byte
+	// environment gives envp, in a program that has one argument.
+	environment(to register) []byte
 	// number is a system call's on this processor.
 	number(systemCall) int32
 	// call makes the system call whose number and arguments are in place.
@@ -113,6 +117,16 @@ func (a *assembler) store(address, value operand) {
 }
 
 func (a *assembler) firstArgument(to register) { a.emit(a.cpu.firstArgument(to)) }
+
+func (a *assembler) environment(to register) { a.emit(a.cpu.environment(to)) }
+
+// storeText writes text at an address, with NUL bytes after it up to a multiple of four.
+func (a *assembler) storeText(address int, text string) {
+	padded := []byte(text + "\x00\x00\x00\x00")
+	for i := 0; i <= len(text); i += 4 {
+		a.store(address+i, int(binary.LittleEndian.Uint32(padded[i:])))
+	}
+}
 
 // call makes a system call. It leaves in result what that returned, which is minus the error's number if it failed.
 func (a *assembler) call(call systemCall, arguments ...operand) {

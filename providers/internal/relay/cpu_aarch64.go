@@ -69,5 +69,9 @@ func (c arm64) firstArgument(to register) []byte {
 	return c.encode(0xf9400000 | 16/8<<10 | stackPointer<<5 | arm64Registers[to]) // ldr to, [sp, 16]
 }
 
+func (c arm64) environment(to register) []byte {
+	return c.encode(0x91000000 | 32<<10 | stackPointer<<5 | arm64Registers[to]) // add to, sp, 32
+}
+
 func (arm64) number(call systemCall) int32 { return call.arm64 }
 func (c arm64) call() []byte               { return c.encode(0xd4000001) } // svc

@@ -57,9 +57,12 @@ func (c amd64) branch(a register, is condition, b register, distance int) []byte
 	return binary.LittleEndian.AppendUint32(code, uint32(distance-len(code)-4)) // which counts from its end
 }
 
-func (c amd64) firstArgument(to register) []byte {
+func (c amd64) firstArgument(to register) []byte { return c.onStack(0x8b, to, 16) } // mov to, [rsp+16]
+func (c amd64) environment(to register) []byte   { return c.onStack(0x8d, to, 32) } // lea to, [rsp+32]
+
+func (c amd64) onStack(opcode byte, to register, offset byte) []byte {
 	const offsetMode, indexed, rsp = 0x40, 4, 0x24
-	return append(c.encode(rex64, 0x8b, offsetMode, amd64Registers[to], indexed), rsp, 16) // mov to, [rsp+16]
+	return append(c.encode(rex64, opcode, offsetMode, amd64Registers[to], indexed), rsp, offset)
 }
 
 func (amd64) number(call systemCall) int32 { return call.amd64 }

@@ -32,10 +32,11 @@ func (h *host) run(ctx context.Context, p shell.Process) (int, error) {
 	script := strings.NewReplacer(
 		folders, h.dir+"/missing "+h.dir,
 		`&& "$file")`, "&& "+h.emulator+` "$file")`,
-		`exec "$file"`, "exec "+h.emulator+` "$file"`,
+		`exec "$galley_file"`, "exec "+h.emulator+` "$galley_file"`,
 	).Replace(p.Argv[2])
 	cmd := exec.Command("/bin/sh", "-c", h.prelude+"\n"+script)
 	cmd.Stdout, cmd.Stderr = p.Stdout, p.Stderr
+	cmd.Dir = p.Dir
 	input, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()

@@ -25,6 +25,15 @@ const folders = "/dev /run / /tmp /var/tmp /dev/shm"
 // systemTools keeps a script from finding its tools in a folder that an agent can write to.
 const systemTools = "PATH=/usr/bin:/bin:$PATH\n"
 
+// readProgram takes the program for each processor from the first two lines of input, and no byte past them. The port
+// would open without a loopback interface all the same, and nothing could connect to it.
+const readProgram = `IFS= read -r galley_amd64 && IFS= read -r galley_arm64 || exit
+if { read -r flags </sys/class/net/lo/flags; } 2>/dev/null && [ $((flags & 1)) = 0 ]; then
+	echo "its loopback interface is down" >&2
+	exit 1
+fi
+`
+
 const (
 	// exitTime is how long the program has to exit once its input ends, before it is killed.
 	exitTime = 3 * time.Second
@@ -49,8 +58,8 @@ type process struct {
 func start(ctx context.Context, sandbox Sandbox, port uint16, accepted chan<- *conn) *process {
 	ctx, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	p := &process{sandbox: sandbox, tag: rand.Text(), hangUp: hangUp, ended: make(chan struct{})}
-	p.link = newLink(append(printfLine(program(amd64{}, port)), printfLine(program(arm64{}, port))...), accepted)
-	script := fmt.Sprintf("export %s=%s\n%s%s", shell.Marker, p.tag, p.variables(), startScript)
+	p.link = newLink([]byte(printfFormat(program(amd64{}, port))+"\n"+printfFormat(program(arm64{}, port))+"\n"), accepted)
+	script := fmt.Sprintf("export %s=%s\n%s%s%s", shell.Marker, p.tag, p.variables(), readProgram, startScript)
 	frames, output := io.Pipe()
 	go p.link.receive(frames)
 	go func() {
@@ -65,16 +74,20 @@ func start(ctx context.Context, sandbox Sandbox, port uint16, accepted chan<- *c
 }
 
 // variables starts each of the process's scripts.
-func (p *process) variables() string {
-	return fmt.Sprintf("%sfolders='%s' name=galley-relay-%s\n", systemTools, folders, p.tag)
+func (p *process) variables() string { return fileVariables("galley-relay-" + p.tag) }
+
+// fileVariables tells start.sh where to write a program.
+func fileVariables(name string) string {
+	return fmt.Sprintf("galley_folders='%s' galley_name=%s\n", folders, name)
 }
 
-// printfLine returns a line that is a format with which printf prints file.
-func printfLine(file []byte) (line []byte) {
+// printfFormat returns a format with which printf prints file.
+func printfFormat(file []byte) string {
+	var format []byte
 	for _, b := range file {
-		line = fmt.Appendf(line, `\%o`, b)
+		format = fmt.Appendf(format, `\%o`, b)
 	}
-	return append(line, '\n')
+	return string(format)
 }
 
 // stop ends the process's connections and its input. It reports whether that is known to have left nothing behind.
@@ -96,7 +109,7 @@ func (p *process) clear(ctx context.Context) error {
 	if err := p.sandbox.Kill(ctx, p.tag, providers.Root); err != nil || p.link.port() != 0 {
 		return err
 	}
-	return p.sandbox.chore(ctx, p.variables()+`for folder in $folders; do rm -f "$folder/$name"; done`)
+	return p.sandbox.chore(ctx, systemTools+p.variables()+`for folder in $galley_folders; do rm -f "$folder/$galley_name"; done`)
 }
 
 // failure says why a process that has been stopped never listened.

@@ -26,10 +26,10 @@ const sendSeconds = 5
 // endedStatus is the program's exit status. It is not 0, which Kubernetes also reports for a lost connection.
 const endedStatus = 3
 
-// program returns the executable that listens on a port, or on any if that is 0. Its argument is its own file, which
-// it removes. With none it only exits with 0, to show that it can be run.
+// program returns the executable that listens on a port, or on any if that is 0.
 func program(cpu processor, port uint16) []byte {
 	code := assemble(cpu, func(a *assembler) {
+		writeEntry(a)
 		writeStart(a, port)
 		writeLoop(a)
 		writeAccept(a)
@@ -40,7 +40,9 @@ func program(cpu processor, port uint16) []byte {
 	return executable(cpu, code, memoryEnd-variables)
 }
 
-func writeStart(a *assembler, port uint16) {
+// writeEntry begins a program that start.sh runs. Its argument is its own file, which it removes. With none it only
+// exits with 0, to show that it can be run.
+func writeEntry(a *assembler) {
 	a.firstArgument(cursor)
 	a.jumpIf(cursor, unequal, 0, "start")
 	a.call(sysExit, 0)
@@ -49,6 +51,9 @@ func writeStart(a *assembler, port uint16) {
 	a.call(sysUnlinkat, atFdcwd, cursor, 0)
 	a.call(sysFcntl, stdin, fSetfl, 0) // both must block, however the provider made them
 	a.call(sysFcntl, stdout, fSetfl, 0)
+}
+
+func writeStart(a *assembler, port uint16) {
 	a.store(limits, maxDescriptors)
 	a.store(limits+8, maxDescriptors)
 	a.call(sysPrlimit, 0, rlimitNofile, limits, 0) // if it fails, the limit is lower already

@@ -1,16 +1,15 @@
-// Package relay opens a TCP port inside a Linux container and brings its connections to galley, over the input and
-// output of one process. It needs no network, and nothing of the image but sh, uname, chmod and rm.
+// Package relay holds the small programs that galley runs inside a Linux container, and talks to over the input and
+// output of one process. They need no network, and nothing of the image but sh, uname, chmod and rm.
 //
-// No tool that every image has can listen on a port, and galley may have been built for another system. So it writes
-// the program itself, a few kilobytes with no libraries:
+// No tool that every image has can do their work, and galley may have been built for another system. So it writes each
+// itself, a few kilobytes with no libraries, in the small instruction set of assembler.go. The cpu files encode that for
+// each processor, elf.go makes a file of it, and start.sh runs the file.
 //
-//   - program.go is the program, in the small instruction set of assembler.go. The cpu files encode that for each
-//     processor, elf.go makes a file of it, and start.sh runs the file.
-//   - frame.go is what the program and galley say to each other.
-//   - link.go and conn.go turn frames into connections, process.go is one run of the program, and this file starts it
-//     again when it dies.
-//
-// The remote files hold a second such program, a [Remote], through which galley uses a container's own network.
+//   - [Listen] opens a TCP port in the container, and brings its connections to galley. program.go is its program, and
+//     frame.go is what that and galley say to each other. link.go and conn.go turn frames into connections, process.go
+//     is one run of the program, and this file starts it again when it dies.
+//   - [Channels], in the channel files, start the container's processes without a call to the provider for each.
+//   - A [Remote], in the remote files, lets galley use a container's own network.
 //
 // A driver has only to carry a [shell.Process] that is Live.
 package relay

@@ -58,8 +58,24 @@ func (s *Shell) input(cmd providers.Command, tag string) (io.Reader, error) {
 	if strings.ContainsRune(lines, 0) {
 		return nil, errors.New("a command or its variables cannot hold a NUL byte")
 	}
-	return io.MultiReader(strings.NewReader(lines), cmd.Stdin), nil
+	whole := io.MultiReader(strings.NewReader(lines), cmd.Stdin)
+	if size, ok := AtHand(cmd.Stdin); ok {
+		return inMemory{&io.LimitedReader{R: whole, N: int64(len(lines) + size)}}, nil
+	}
+	return whole, nil
 }
+
+// AtHand returns the length of an input that is all in memory, and so can be read without waiting.
+func AtHand(input io.Reader) (size int, ok bool) {
+	if sized, ok := input.(interface{ Len() int }); ok {
+		return sized.Len(), true
+	}
+	return 0, input == nil
+}
+
+type inMemory struct{ *io.LimitedReader }
+
+func (m inMemory) Len() int { return int(m.N) }
 
 // changeDir returns the command that enters dir. An agent may remove the folder that its commands start in, and must
 // still be able to run the one that makes it again. To make it here would undo its work.

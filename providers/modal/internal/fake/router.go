@@ -33,7 +33,10 @@ type exec struct {
 	written uint64
 }
 
-var errNoTask = status.Error(codes.NotFound, "Task not found")
+var (
+	errNoTask       = status.Error(codes.NotFound, "Task not found")
+	errShuttingDown = status.Error(codes.FailedPrecondition, "Modal Sandbox is shutting down.")
+)
 
 func (r *router) machine(task string) (cloudtest.Machine, error) {
 	if sb := r.service.Find(task); sb != nil {
@@ -54,7 +57,7 @@ func (r *router) exec(task, id string) (*exec, error) {
 
 func (r *router) TaskExecStart(_ context.Context, request *pb.TaskExecStartRequest) (*pb.TaskExecStartResponse, error) {
 	if r.shuttingDown.Load() {
-		return nil, status.Error(codes.FailedPrecondition, "Modal Sandbox is shutting down.")
+		return nil, errShuttingDown
 	}
 	machine, err := r.machine(request.GetTaskId())
 	if err != nil {
@@ -82,6 +85,9 @@ func (r *router) TaskExecStart(_ context.Context, request *pb.TaskExecStartReque
 
 func (r *router) TaskExecStdinWrite(_ context.Context, request *pb.TaskExecStdinWriteRequest,
 ) (*pb.TaskExecStdinWriteResponse, error) {
+	if r.shuttingDown.Load() {
+		return nil, errShuttingDown
+	}
 	e, err := r.exec(request.GetTaskId(), request.GetExecId())
 	if err != nil {
 		return nil, err
