@@ -61,36 +61,72 @@ func (f *floor) task(ctx context.Context) (err error) {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx) // so that no container is left
-	limits := container.Resources{NanoCPUs: taskCPUs * 1e9, Memory: taskMemoryMB << 20, MemorySwap: taskMemoryMB << 20}
-	created, err := f.ContainerCreate(ctx, &container.Config{Image: f.image, Cmd: []string{"sleep", "3600"}},
-		&container.HostConfig{Resources: limits}, nil, nil, "")
+	id, err := f.start(ctx, f.image, taskLimits)
+	defer func() { err = errors.Join(err, f.remove(ctx, id)) }()
 	if err != nil {
 		return err
 	}
-	defer func() {
-		err = errors.Join(err, f.ContainerRemove(ctx, created.ID, container.RemoveOptions{Force: true, RemoveVolumes: true}))
-	}()
-	if err := f.ContainerStart(ctx, created.ID, container.StartOptions{}); err != nil {
+	if err := f.exec(ctx, id, "", solveScript); err != nil {
 		return err
 	}
-	if err := f.exec(ctx, created.ID, solveScript); err != nil {
+	if err := f.copyIn(ctx, id, map[string]string{"tests/test.sh": testScript}); err != nil {
 		return err
 	}
-	var tests bytes.Buffer
-	archive := tar.NewWriter(&tests)
-	files := fstest.MapFS{"tests/test.sh": {Data: []byte(testScript), Mode: 0o755}}
+	return f.exec(ctx, id, "", "mkdir -p /logs/verifier && /tests/test.sh && [ $(cat /logs/verifier/reward.txt) = 1 ]")
+}
+
+// execs gives the mean time of count trivial commands, one after another.
+func (f *floor) execs(ctx context.Context, user string, count int) job {
+	return job{"a bare exec", func() (_ cost, err error) {
+		ctx := context.WithoutCancel(ctx)
+		id, err := f.start(ctx, f.image, taskLimits)
+		defer func() { err = errors.Join(err, f.remove(ctx, id)) }()
+		started := time.Now()
+		for i := 0; i < count && err == nil; i++ {
+			err = f.exec(ctx, id, user, "true")
+		}
+		return cost{wall: time.Since(started) / time.Duration(count)}, err
+	}}
+}
+
+var (
+	taskLimits = container.Resources{NanoCPUs: taskCPUs * 1e9, Memory: taskMemoryMB << 20, MemorySwap: taskMemoryMB << 20}
+	noLimits   = container.Resources{}
+)
+
+// start returns an id if it has made a container, even one that did not start.
+func (f *floor) start(ctx context.Context, image string, limits container.Resources) (id string, err error) {
+	created, err := f.ContainerCreate(ctx, &container.Config{Image: image, Cmd: []string{"sleep", "3600"}},
+		&container.HostConfig{Resources: limits}, nil, nil, "")
+	if err != nil {
+		return "", err
+	}
+	return created.ID, f.ContainerStart(ctx, created.ID, container.StartOptions{})
+}
+
+func (f *floor) remove(ctx context.Context, id string) error {
+	if id == "" {
+		return nil
+	}
+	return f.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
+}
+
+func (f *floor) copyIn(ctx context.Context, id string, texts map[string]string) error {
+	files := fstest.MapFS{}
+	for name, text := range texts {
+		files[name] = &fstest.MapFile{Data: []byte(text), Mode: 0o755}
+	}
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
 	if err := errors.Join(archive.AddFS(files), archive.Close()); err != nil {
 		return err
 	}
-	if err := f.CopyToContainer(ctx, created.ID, "/", &tests, container.CopyToContainerOptions{}); err != nil {
-		return err
-	}
-	return f.exec(ctx, created.ID, "mkdir -p /logs/verifier && /tests/test.sh && [ $(cat /logs/verifier/reward.txt) = 1 ]")
+	return f.CopyToContainer(ctx, id, "/", &packed, container.CopyToContainerOptions{})
 }
 
-func (f *floor) exec(ctx context.Context, id, script string) error {
+func (f *floor) exec(ctx context.Context, id, user, script string) error {
 	created, err := f.ContainerExecCreate(ctx, id, container.ExecOptions{
-		Cmd: []string{"sh", "-c", script}, AttachStdout: true, AttachStderr: true,
+		Cmd: []string{"sh", "-c", script}, User: user, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ if ! "$python" -c '' 2>/dev/null; then
 	[ -x "$python" ] || conda python python=3.12 python3.12
 fi
 
-for package in harbor==0.26.0 agentcompass==1.0.1; do
+for package in harbor==0.26.0 agentcompass==1.0.1 swebench==5.0.2; do
 	venv=$dir/${package%==*}
 	[ "$(cat "$venv/installed" 2>/dev/null)" = "$package" ] && continue
 	echo "installing $package" >&2

@@ -8,10 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
-// Each runner runs a folder of tasks with its oracle, and fails unless all pass.
+// Each runner runs a folder of tasks, and fails unless all pass.
 
 //go:embed drive_agentcompass.py
 var agentCompassDriver string
@@ -27,8 +28,9 @@ func (b *bench) runGalley(ctx context.Context, t tasks, provider string, concurr
 		if err != nil {
 			return cost{}, err
 		}
-		c, err := b.run(ctx, b.galley, "run", "harbor", "oracle", "--path", t.dir, "--env", provider,
-			"--task-concurrency", strconv.Itoa(concurrency), "--results-dir", results, "--format", "json")
+		c, err := b.run(ctx, slices.Concat([]string{b.galley, "run", t.benchmark}, t.agent.galley, []string{
+			"--path", t.dir, "--env", provider, "--task-concurrency", strconv.Itoa(concurrency), "--results-dir", results, "--format", "json",
+		})...)
 		if err != nil {
 			return c, err
 		}
@@ -49,8 +51,10 @@ func (b *bench) runHarbor(ctx context.Context, t tasks, concurrency int, atItsBe
 		if err != nil {
 			return cost{}, err
 		}
-		argv := []string{b.peer("harbor", "harbor"), "run", "--path", t.dir, "--agent", "oracle", "--quiet",
-			"--n-concurrent", strconv.Itoa(concurrency), "--jobs-dir", results}
+		argv := slices.Concat([]string{"env"}, t.agent.harborEnv, []string{
+			b.peer("harbor", "harbor"), "run", "--path", t.dir, "--agent", t.agent.harbor, "--quiet",
+			"--n-concurrent", strconv.Itoa(concurrency), "--jobs-dir", results,
+		})
 		if atItsBest {
 			overlay := filepath.Join(b.dir, "sigkill.yaml")
 			if err := os.WriteFile(overlay, []byte("services: {main: {stop_signal: SIGKILL}}\n"), 0o644); err != nil {

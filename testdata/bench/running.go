@@ -19,7 +19,7 @@ func (b *bench) docker(ctx context.Context) error {
 			return err
 		}
 		galley = costs[0].seconds("")
-		b.table.within(fmt.Sprintf("20 tasks on Docker, %d at once", concurrency), galley, costs[1].seconds("the floor"), 1.2)
+		b.table.within(fmt.Sprintf("20 tasks on Docker, %d at once", concurrency), galley, costs[1].seconds("the floor"), 1)
 	}
 	if b.peers == "" {
 		return nil

@@ -15,13 +15,21 @@ const (
 	testScript   = "#!/bin/sh\nif [ -s \"$GALLEY_ROOT/tmp/done\" ]; then echo 1; else echo 0; fi >\"$GALLEY_ROOT/logs/verifier/reward.txt\"\n"
 )
 
-// tasks is a folder of trivial tasks in Harbor's format.
+// tasks is a benchmark's tasks, and the agent that solves them.
 type tasks struct {
-	dir   string
-	count int
+	benchmark, dir string
+	count          int
+	agent          agent
 }
 
-// writeTasks with no image writes tasks for host_process.
+// agent is how each runner is told of one.
+type agent struct {
+	galley    []string
+	harbor    string
+	harborEnv []string
+}
+
+// writeTasks writes trivial tasks in Harbor's format, for the oracle. With no image they are for host_process.
 func (b *bench) writeTasks(count int, image string) (tasks, error) {
 	task := fstest.MapFS{
 		"instruction.md":    {Data: []byte("Write to /tmp/done.\n")},
@@ -38,7 +46,17 @@ func (b *bench) writeTasks(count int, image string) (tasks, error) {
 	for i := 0; i < count && err == nil; i++ {
 		err = os.CopyFS(filepath.Join(dir, fmt.Sprintf("task-%05d", i)), task)
 	}
-	return tasks{dir, count}, err
+	return tasks{"harbor", dir, count, agent{galley: []string{"oracle"}, harbor: "oracle"}}, err
+}
+
+// setUser has the agent of the first task run as user.
+func (t tasks) setUser(user string) error {
+	file := filepath.Join(t.dir, "task-00000", "task.toml")
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, fmt.Appendf(text, "[agent]\nuser = %q\n", user), 0o644)
 }
 
 func (t tasks) allPassed(passed int) error {
