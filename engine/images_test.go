@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -72,4 +73,24 @@ func TestShardsInTwoImagesOfOneNameDoNotMerge(t *testing.T) {
 	}
 	_, err := results.Summarize(dirs...)
 	assert.ErrorContains(t, err, "has changed")
+}
+
+func TestADockerfileIsBuiltAheadUnlessAttemptsRunOneAtATime(t *testing.T) {
+	t.Parallel()
+	for concurrency, builder := range map[int]string{1: "c", 2: ""} { // a build ahead is no task's
+		atHand := testenv.Task{Settings: "[environment]\ndocker_image = '" + testenv.Busybox + "'", Solve: "sleep 1"}
+		opts := onDocker(t, tasks{"a": atHand, "b": atHand, "c": {}})
+		opts.EnvParams, opts.Concurrency = nil, concurrency
+		dir := filepath.Join(opts.Path, "c", "environment")
+		require.NoError(t, os.Mkdir(dir, 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "Dockerfile"), []byte("FROM "+testenv.Busybox+"\nENV OWN="+rand.Text()), 0o644))
+		var builders []string
+		opts.OnEvent = func(e engine.Event) {
+			if strings.HasPrefix(e.Message, "building "+dir) {
+				builders = append(builders, e.Task)
+			}
+		}
+		assert.Equal(t, 3, mustRun(t, opts).Passed)
+		assert.Equal(t, []string{builder}, builders)
+	}
 }

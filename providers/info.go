@@ -22,6 +22,8 @@ type Info struct {
 	SwitchDependsOnAccount bool `json:"-"`
 	// KeepsFiles is true if its sandboxes are of type [FileKeeper].
 	KeepsFiles bool `json:"keeps_files,omitempty"`
+	// KeepsImages is true if it is of type [ImageKeeper].
+	KeepsImages bool `json:"-"`
 	// OpensTerminals is true if its sandboxes are of type [TerminalOpener].
 	OpensTerminals bool `json:"opens_terminals,omitempty"`
 	// OnHost is true if commands run on the user's own machine, as the user, with no image.

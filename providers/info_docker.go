@@ -20,6 +20,7 @@ func dockerInfo() Info {
 		},
 		SwitchesNetwork: true,
 		KeepsFiles:      true,
+		KeepsImages:     true,
 		OpensTerminals:  true,
 		GPU:             true,
 		NoQuota:         true,

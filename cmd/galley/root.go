@@ -34,6 +34,7 @@ gets a plan (its image, resources, timeouts and network), which small Starlark r
 		newExportCommand(),
 		newViewCommand(),
 		newListCommand(),
+		newImagesCommand(),
 		newCleanCommand(),
 		newSandboxCommand(),
 		newEnvCommand(),

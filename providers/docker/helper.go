@@ -17,9 +17,7 @@ import (
 
 	cerrdefs "github.com/containerd/errdefs"
 	api "github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/network"
-	"github.com/docker/docker/pkg/jsonmessage"
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/galley/galley/engine/plan"
@@ -112,12 +110,7 @@ func (p *provider) importHelper(ctx context.Context, ref string, program []byte)
 	_ = files.WriteHeader(&tar.Header{Name: "helper", Mode: 0o555, Size: int64(len(program))}) // to a buffer
 	_, _ = files.Write(program)
 	_ = files.Close()
-	progress, err := p.daemon.ImageImport(ctx, image.ImportSource{Source: &layer, SourceName: "-"}, ref, image.ImportOptions{})
-	if err != nil {
-		return err
-	}
-	defer progress.Close()
-	return jsonmessage.DisplayJSONMessagesStream(progress, io.Discard, 0, false, nil)
+	return p.daemon.Import(ctx, ref, &layer)
 }
 
 func (h *helper) start(ctx context.Context) error {

@@ -47,19 +47,54 @@ func (p *provider) FindImage(ctx context.Context, name string) (providers.Image,
 	return daemon.Origin(name, found), err == nil
 }
 
-// Prefetch builds nothing, as a build would take CPU from the agents that are at work.
+func (p *provider) Platform() string { return p.daemon.Platform }
+
+func (p *provider) PullImage(ctx context.Context, image providers.NeededImage, progress func(string)) (pulled bool, err error) {
+	platform, err := platformOf(plan.Plan{Platform: image.Platform})
+	if err != nil {
+		return false, err
+	}
+	ctx, done := p.whileAnswering(ctx)
+	_, err = p.daemon.Image(ctx, image.Name, platform, func(note string) {
+		pulled = true
+		progress(note)
+	})
+	return pulled && err == nil, done(explainFull(err))
+}
+
+func (p *provider) PruneImages(ctx context.Context, dryRun bool) ([]providers.PrunedImage, error) {
+	ctx, done := p.whileAnswering(ctx)
+	pruned, err := p.daemon.PruneAll(ctx, dryRun)
+	return pruned, done(err)
+}
+
 func (p *provider) Prefetch(ctx context.Context, spec providers.Spec) {
-	for name := range spec.Plan.Containers() {
-		if spec := imageSpec(spec, name); spec.Plan.Image != "" {
-			ctx, done := p.whileAnswering(ctx)
-			_, err := p.image(ctx, spec)
-			_ = done(err)
-		}
+	for _, spec.Plan = range spec.Sources() {
+		ctx, done := p.whileAnswering(ctx)
+		_, err := p.image(ctx, spec)
+		_ = done(err)
 	}
 }
 
-// image pulls or builds the plan's source, once however many sandboxes ask.
+// image is findImage, tried again if the disk was full and finished images could be removed.
 func (p *provider) image(ctx context.Context, spec providers.Spec) (*readyImage, error) {
+	image, err := p.findImage(ctx, spec)
+	if daemon.IsDiskFull(err) && p.freeAll(ctx, spec.Note) {
+		image, err = p.findImage(ctx, spec)
+	}
+	p.arrived(ctx, keyOf(spec.Plan, spec.TaskDir), image)
+	return image, explainFull(err)
+}
+
+func explainFull(err error) error {
+	if daemon.IsDiskFull(err) {
+		return fmt.Errorf("%w (galley images prune removes the images that galley has fetched)", err)
+	}
+	return err
+}
+
+// findImage pulls or builds the plan's source, once however many sandboxes ask.
+func (p *provider) findImage(ctx context.Context, spec providers.Spec) (*readyImage, error) {
 	platform, err := platformOf(spec.Plan)
 	if err != nil {
 		return nil, plan.Faultf(plan.FaultImage, "%w", err)

@@ -34,8 +34,12 @@ type provider struct {
 	named   sync.Map                 // the providers.Image that each reference stood for when it was first used
 	checked once.Images[string]      // the warning, if any, about each mount and network
 	gpus    gpus
+	needs   *needs
+	room    room
 	pulse   *pulse
 	helpers helpers
+	// builtBefore returns the keys of the Dockerfiles that earlier galleys built.
+	builtBefore func() map[string]bool
 	// open ends at Close, and with it the streams to any containers that are kept.
 	open   context.Context
 	hangUp context.CancelFunc
@@ -69,6 +73,8 @@ func open(ctx context.Context, given plan.Params) (providers.Provider, error) {
 		return nil, fmt.Errorf("the Docker engine at %s: %w", d.DaemonHost(), err)
 	}
 	p := &provider{daemon: d, engine: info, gpus: gpus{chosen: params.GPUs, choosing: semaphore.NewWeighted(1)}}
+	d.KeepRecord(info)
+	p.needs, p.builtBefore = newNeeds(), sync.OnceValue(p.dockerfiles)
 	p.open, p.hangUp = context.WithCancel(context.Background())
 	p.pulse = takePulse(p.open, d)
 	return p, nil

@@ -1,103 +1,21 @@
 package docker_test
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"path"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/docker/docker/api/types/image"
-	"github.com/opencontainers/go-digest"
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
-	"github.com/galley/galley/testdata/testenv"
+	"github.com/galley/galley/testdata/fakeregistry"
 )
 
 // foreign is not the engine's architecture.
 var foreign = map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH]
-
-// fakeRegistry is for what a real one cannot be made to do. Its image holds this machine's BusyBox whatever its
-// platform, so it runs as if by emulation, and $ARCH tells which it is.
-type fakeRegistry struct {
-	image   string
-	content map[string]served // by digest or tag
-	// fail, if it is set, is called first, and reports whether it has answered.
-	fail atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
-}
-
-type served struct {
-	kind string
-	data []byte
-}
-
-func (r *fakeRegistry) add(kind string, data []byte) ocispec.Descriptor {
-	sum := digest.FromBytes(data)
-	r.content[sum.String()] = served{kind, data}
-	return ocispec.Descriptor{MediaType: kind, Digest: sum, Size: int64(len(data))}
-}
-
-func (r *fakeRegistry) addJSON(t *testing.T, kind string, fields map[string]any) ocispec.Descriptor {
-	fields["schemaVersion"], fields["mediaType"] = 2, kind
-	data, err := json.Marshal(fields)
-	require.NoError(t, err)
-	return r.add(kind, data)
-}
-
-func (r *fakeRegistry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	if fail := r.fail.Load(); req.URL.Path == "/v2/" || fail != nil && (*fail)(w, req) {
-		return
-	}
-	found, ok := r.content[path.Base(req.URL.Path)]
-	if !ok {
-		http.NotFound(w, req)
-		return
-	}
-	w.Header().Set("Content-Type", found.kind)
-	w.Header().Set("Docker-Content-Digest", digest.FromBytes(found.data).String())
-	http.ServeContent(w, req, "", time.Time{}, bytes.NewReader(found.data))
-}
-
-func startFakeRegistry(t *testing.T, architectures ...string) *fakeRegistry {
-	provider, d := open(t), connect(t)
-	files, err := d.ContainerExport(t.Context(), start(t, provider, specOf(testenv.Busybox)).ID())
-	require.NoError(t, err)
-	defer files.Close()
-	archive, err := io.ReadAll(files)
-	require.NoError(t, err)
-
-	listener := testenv.ListenBesideEngine(t)
-	r := &fakeRegistry{image: listener.Addr().String() + "/team/app:v1", content: map[string]served{}}
-	layer := r.add(ocispec.MediaTypeImageLayer, archive)
-	var manifests []ocispec.Descriptor
-	for _, arch := range architectures {
-		config := r.add(ocispec.MediaTypeImageConfig, fmt.Appendf(nil, `{"architecture": %q, "os": "linux", "author": %q,
-			"config": {"Env": ["PATH=/bin", "ARCH=%[1]s"]}, "rootfs": {"type": "layers", "diff_ids": [%[3]q]}}`, arch, unique(), layer.Digest))
-		manifest := r.addJSON(t, ocispec.MediaTypeImageManifest, map[string]any{"config": config, "layers": []any{layer}})
-		manifest.Platform = &ocispec.Platform{OS: "linux", Architecture: arch}
-		manifests = append(manifests, manifest)
-	}
-	r.content["v1"] = r.content[r.addJSON(t, ocispec.MediaTypeImageIndex, map[string]any{"manifests": manifests}).Digest.String()]
-
-	server := &http.Server{Handler: r}
-	go func() { _ = server.Serve(listener) }()
-	t.Cleanup(func() {
-		server.Close()
-		_, _ = d.ImageRemove(context.Background(), r.image, image.RemoveOptions{Force: true})
-	})
-	return r
-}
 
 func TestARegistrysTroubleIsWaitedOut(t *testing.T) {
 	const limit = `{"errors": [{"code": "TOOMANYREQUESTS", "message": "You have reached your unauthenticated pull rate limit."}]}`
@@ -111,8 +29,8 @@ func TestARegistrysTroubleIsWaitedOut(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := startFakeRegistry(t, runtime.GOARCH)
-			r.fail.Store(new(func(w http.ResponseWriter, req *http.Request) bool {
+			r := fakeregistry.Start(t)
+			r.Fail.Store(new(func(w http.ResponseWriter, req *http.Request) bool {
 				if !strings.Contains(req.URL.Path, c.of) {
 					return false
 				}
@@ -121,14 +39,14 @@ func TestARegistrysTroubleIsWaitedOut(t *testing.T) {
 				fmt.Fprint(w, c.body)
 				return true
 			}))
-			spec := specOf(r.image)
+			spec := specOf(r.Add("v1", 0))
 			spec.Progress = func(note string) {
 				if strings.Contains(note, "trying again") {
-					r.fail.Store(nil)
+					r.Fail.Store(nil)
 				}
 			}
 			start(t, open(t), spec)
-			assert.Nil(t, r.fail.Load())
+			assert.Nil(t, r.Fail.Load())
 		})
 	}
 }
@@ -149,11 +67,11 @@ func TestPlatforms(t *testing.T) {
 		"Docker's variable, in a build": {served: both, dockerfile: "FROM %s\nRUN touch /built", variable: "linux/" + foreign, want: foreign},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := startFakeRegistry(t, c.served...)
+			image := fakeregistry.Start(t).Add("v1", 0, c.served...)
 			t.Setenv("DOCKER_DEFAULT_PLATFORM", c.variable)
-			spec := specOf(r.image)
+			spec := specOf(image)
 			if c.dockerfile != "" {
-				spec = built(t, fmt.Sprintf(c.dockerfile, r.image))
+				spec = built(t, fmt.Sprintf(c.dockerfile, image))
 			}
 			spec.Plan.Platform = c.plan
 			assert.Equal(t, c.want, sh(t, start(t, open(t), spec), "echo $ARCH"))
@@ -162,10 +80,10 @@ func TestPlatforms(t *testing.T) {
 }
 
 func TestOneNameServesTwoPlatformsInARun(t *testing.T) {
-	r, provider := startFakeRegistry(t, runtime.GOARCH, foreign), open(t)
+	image, provider := fakeregistry.Start(t).Add("v1", 0, runtime.GOARCH, foreign), open(t)
 	var sandboxes []providers.Sandbox
 	for _, platform := range []string{"linux/" + foreign, "linux/" + runtime.GOARCH, "linux/" + foreign} {
-		spec := specOf(r.image)
+		spec := specOf(image)
 		spec.Plan.Platform = platform
 		sandboxes = append(sandboxes, start(t, provider, spec))
 	}
@@ -175,7 +93,7 @@ func TestOneNameServesTwoPlatformsInARun(t *testing.T) {
 }
 
 func TestAPlatformThatAnImageLacksIsFinal(t *testing.T) {
-	spec := specOf(startFakeRegistry(t, runtime.GOARCH).image)
+	spec := specOf(fakeregistry.Start(t).Add("v1", 0))
 	spec.Plan.Platform = "linux/" + foreign
 	_, err := open(t).Start(t.Context(), spec)
 	requireFault(t, err, plan.FaultImage, false, spec.Plan.Image)

@@ -30,6 +30,9 @@ func (s *sandbox) begin(ctx context.Context, m *member) error {
 		return c.explain(ctx, "reading the container's state", err)
 	}
 	c.started = state.StartedAt
+	if disk := s.DiskAtStart; disk.Known {
+		c.provider.room.saw(disk.FreeBytes, disk.FreeInodes)
+	}
 	if s.DiskAtStart.Full() {
 		return diskFull()
 	}

@@ -58,6 +58,9 @@ func (b *builder) engine(ctx context.Context) (*daemon.Daemon, error) {
 		if err != nil {
 			return nil, plan.Faultf(plan.FaultProvider, "build.registry needs Docker to build with: %w; start it, or set DOCKER_HOST", err)
 		}
+		if info, err := d.Info(ctx); err == nil { // or else the build will say what is wrong
+			d.KeepRecord(info)
+		}
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.daemon = d
@@ -112,6 +115,12 @@ func (b *builder) get(ctx context.Context, spec providers.Spec, mayBuild bool) (
 		return nil, plan.Faultf(plan.FaultImage, "reading the build context of %s: %w", source.Dockerfile(), err)
 	}
 	return b.images.Get(ctx, repository+" "+content, func() (*pushed, error) {
+		keys := []string{daemon.DockerfileKey(source.Dockerfile())}
+		needed, _ := spec.NeededImages(d.Platform) // the build will say what is wrong
+		for _, image := range needed {
+			keys = append(keys, daemon.ImageKey(image.Name))
+		}
+		defer d.Hold(ctx, keys...)()
 		bases, err := d.Bases(ctx, &source, spec.Note)
 		if err != nil {
 			return nil, err

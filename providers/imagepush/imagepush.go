@@ -26,12 +26,27 @@ func Wrap(d providers.Driver) providers.Driver {
 		if err != nil {
 			return nil, err
 		}
-		return &provider{Provider: inner, builder: builder{onEngine: d.ID == "docker"}}, nil
+		p := &provider{Provider: inner, builder: builder{onEngine: d.ID == "docker"}}
+		if images, ok := inner.(providers.ImageKeeper); ok {
+			return keeper{p, images}, nil
+		}
+		return p, nil
 	}
 	return d
 }
 
-// provider has every optional interface. Each does nothing if the wrapped provider lacks it.
+// keeper wraps a provider that keeps images.
+type keeper struct {
+	*provider
+	providers.ImageKeeper
+}
+
+// ReserveRoom promises none to what is built here, as the wrapped provider would never see that come.
+func (k keeper) ReserveRoom(ctx context.Context, spare bool, specs ...providers.Spec) bool {
+	return k.ImageKeeper.ReserveRoom(ctx, spare, k.unbuilt(specs)...)
+}
+
+// provider has every other optional interface. Each does nothing if the wrapped provider lacks it.
 type provider struct {
 	providers.Provider
 	builder builder
@@ -70,10 +85,13 @@ func (p *provider) pulling(spec providers.Spec, image func(part providers.Spec, 
 	return pulled, nil
 }
 
-// unbuilt is for the calls that only look at a spec.
-func (p *provider) unbuilt(spec providers.Spec) providers.Spec {
-	spec, _ = p.pulling(spec, func(s providers.Spec, _ bool) (*pushed, error) { return &pushed{ref: s.Plan.Build.Registry}, nil })
-	return spec
+// unbuilt is for the calls that only look at specs.
+func (p *provider) unbuilt(specs []providers.Spec) []providers.Spec {
+	specs = slices.Clone(specs)
+	for i, spec := range specs {
+		specs[i], _ = p.pulling(spec, func(s providers.Spec, _ bool) (*pushed, error) { return &pushed{ref: s.Plan.Build.Registry}, nil })
+	}
+	return specs
 }
 
 func (p *provider) Check(ctx context.Context, spec providers.Spec) ([]string, error) {
@@ -101,10 +119,10 @@ func (p *provider) Start(ctx context.Context, spec providers.Spec) (providers.Sa
 	return p.Provider.Start(ctx, spec)
 }
 
-// Prefetch builds nothing, as a build would take CPU from agents that may be at work on the same engine.
 func (p *provider) Prefetch(ctx context.Context, spec providers.Spec) {
-	if inner, ok := p.Provider.(providers.Prefetcher); ok && !providers.Pushes(spec.Plan) {
-		inner.Prefetch(ctx, p.unbuilt(spec))
+	spec, err := p.pulling(spec, func(s providers.Spec, _ bool) (*pushed, error) { return p.builder.image(ctx, s) })
+	if inner, ok := p.Provider.(providers.Prefetcher); ok && err == nil {
+		inner.Prefetch(ctx, spec)
 	}
 }
 
@@ -113,11 +131,7 @@ func (p *provider) Admit(ctx context.Context, specs ...providers.Spec) (leave fu
 	if !ok {
 		return func() {}
 	}
-	specs = slices.Clone(specs)
-	for i := range specs {
-		specs[i] = p.unbuilt(specs[i])
-	}
-	return inner.Admit(ctx, specs...)
+	return inner.Admit(ctx, p.unbuilt(specs)...)
 }
 
 func (p *provider) FindImage(ctx context.Context, name string) (providers.Image, bool) {

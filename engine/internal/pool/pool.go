@@ -86,9 +86,14 @@ func (p *Pool) Pace(ctx context.Context) error {
 	return nil
 }
 
+// Labels are those of the run's sandboxes.
+func (p *Pool) Labels() map[string]string {
+	return map[string]string{providers.LabelRun: p.opts.RunID, providers.LabelOwner: p.Owner}
+}
+
 // Start starts a sandbox with the run's labels.
 func (p *Pool) Start(ctx context.Context, spec providers.Spec) (providers.Sandbox, error) {
-	spec.Labels = map[string]string{providers.LabelRun: p.opts.RunID, providers.LabelOwner: p.Owner}
+	spec.Labels = p.Labels()
 	sb, err := p.opts.Provider.Start(ctx, spec)
 	if err != nil {
 		return nil, plan.AsFault(err, plan.FaultProvider)
@@ -123,7 +128,7 @@ func (p *Pool) Discard(ctx context.Context, sb providers.Sandbox) {
 // Sweep removes by their labels any sandboxes of these owners that a failed call has left. A run's earlier owners belong
 // among them, since a call that one made as it died may have landed after the resume began.
 func (p *Pool) Sweep(ctx context.Context, owners []string) {
-	_ = p.removals.Wait() // none fails
+	p.Settle()
 	if len(owners) == 0 {
 		return
 	}

@@ -31,6 +31,11 @@ func NewPace(perSecond float64) *rate.Limiter {
 	return rate.NewLimiter(cmp.Or(rate.Limit(perSecond), rate.Inf), 1)
 }
 
+// Settle waits for the removals that no attempt waits for. No attempt may be running.
+func (s *Shared) Settle() {
+	_ = s.removals.Wait() // none fails
+}
+
 // Gone returns an error once the provider has been given up on.
 func (s *Shared) Gone() error {
 	if err := s.gone.Load(); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/galley/galley/engine/internal/pool"
 	"github.com/galley/galley/engine/internal/runfolder"
 	"github.com/galley/galley/engine/results"
+	"github.com/galley/galley/providers"
 )
 
 // run is one of a scheduler's runs: its folder, and whether it goes on.
@@ -68,18 +69,19 @@ func (r *run) open(ctx context.Context) (jobs []job, _ *results.Summary, err err
 	if err != nil {
 		return nil, nil, err
 	}
-	jobs = r.jobs(summary)
+	jobs = r.jobs(ctx, summary)
 	ready.Gateway.Spend(spentOn(r.folder.Run, summary))
 	ready.DropTasks()
 	return jobs, summary, nil
 }
 
-func (r *run) jobs(summary *results.Summary) (jobs []job) {
+func (r *run) jobs(ctx context.Context, summary *results.Summary) (jobs []job) {
 	places := map[string]int{}
 	for i, task := range r.folder.Run.Tasks {
 		places[task.ID] = i
 	}
 	for _, t := range r.Ready.Tasks {
+		before := len(jobs)
 		r.hasPatches = r.hasPatches || t.Steps[0].Brief().ByPatch
 		for number := 1; number <= summary.K; number++ {
 			earlier := summary.Attempts[places[t.ID]*summary.K+number-1]
@@ -90,6 +92,9 @@ func (r *run) jobs(summary *results.Summary) (jobs []job) {
 				j.pass = 1
 			}
 			jobs = append(jobs, j)
+		}
+		if images, ok := r.link.provider.(providers.ImageKeeper); ok && len(jobs) == before {
+			images.HoldImages(ctx, t.Specs(nil)...)() // so that a resume may free the images of the tasks that are done
 		}
 	}
 	return jobs

@@ -9,8 +9,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/galley/galley/engine/internal/attempt"
 	"github.com/galley/galley/engine/internal/events"
@@ -33,6 +32,7 @@ type Scheduler struct {
 type job struct {
 	*attempt.Attempt
 	run *run
+	lot *lot
 	// pass is 1 for an attempt that ended in an error before, and place is its task's among the run's.
 	pass, place int
 }
@@ -89,7 +89,7 @@ func (s *Scheduler) Open(ctx context.Context, others []string) error {
 	}
 	// Every task has its first attempt before any has its second, so that what is cut short has covered the most tasks;
 	// those that ended in an error before go last, for the same reason. Every run has a task before any has the next, so
-	// that they can be compared at any time.
+	// that they can be compared at any time. The queue departs from this order only to save room on a disk.
 	slices.SortStableFunc(s.todo, func(a, b job) int { return cmp.Or(a.pass-b.pass, a.Number-b.Number, a.place-b.place) })
 	for i, r := range s.runs {
 		r.Events.Send(started[i])
@@ -142,32 +142,22 @@ func (s *Scheduler) Run(ctx context.Context) []Outcome {
 }
 
 func (s *Scheduler) runAll(ctx context.Context) {
-	todo, width := s.todo, s.Concurrency()
+	width := s.Concurrency()
 	running, stop := context.WithCancel(ctx)
-	ahead := newPrefetcher(running, width)
-	defer ahead.wait()
+	q := newQueue(running, s.todo, width)
+	defer q.ahead.wait()
 	defer stop()
 	for _, r := range s.runs {
 		r.begin(running, width, len(s.runs) > 1)
 	}
-	var group errgroup.Group
-	group.SetLimit(width)
-	for i, j := range todo {
-		todo[i] = job{}
-		if ctx.Err() != nil {
-			break
-		} else if j.run.stopped.Load() {
-			continue
-		}
-		group.Go(func() error {
+	var attempts sync.WaitGroup
+	for j, ok := q.next(running); ok; j, ok = q.next(running) {
+		attempts.Go(func() {
+			defer q.done(j)
 			j.run.attempt(j.Attempt)
-			return nil
 		})
-		if next := i + width; next < len(todo) {
-			ahead.offer(todo[next])
-		}
 	}
-	_ = group.Wait() // none fails: each run keeps its own error
+	attempts.Wait()
 }
 
 // Close frees all that the runs hold, and unlocks their folders.

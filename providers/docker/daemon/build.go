@@ -16,12 +16,16 @@ func (d *Daemon) Build(ctx context.Context, c BuildContext, tag string, progress
 		return built, err
 	}
 	progress("building " + c.given.Dockerfile)
-	s, err := c.read()
-	if err == nil && d.Podman {
-		err = d.buildClassic(ctx, c, s, tag)
-	} else if err == nil {
-		err = d.buildKit(ctx, c, s, tag)
-	}
+	size, err := d.recording(ctx, tag, DockerfileKey(c.given.Dockerfile), progress, func() error {
+		s, err := c.read()
+		if err != nil {
+			return err
+		} else if d.Podman {
+			return d.buildClassic(ctx, c, s, tag)
+		}
+		return d.buildKit(ctx, c, s, tag)
+	})
+	d.making.noteSize(size)
 	built, found, lookErr := d.inspect(ctx, tag, "")
 	switch {
 	case found: // even after an error: of two processes that build one tag at once, one may be told that it exists

@@ -39,6 +39,16 @@ type Daemon struct {
 
 	config *configfile.ConfigFile
 	pulls  once.Images[image.InspectResponse] // by reference and platform
+	// record is empty unless [Daemon.KeepRecord] has been called.
+	record record
+	holds  holds
+	making making
+}
+
+// Close ends the connection, and its holds.
+func (d *Daemon) Close() error {
+	d.holds.close()
+	return d.Client.Close()
 }
 
 // Connect finds the engine by DOCKER_HOST, else by DOCKER_CONTEXT or the current context, and agrees an API version.

@@ -28,9 +28,12 @@ var (
 	quoted = regexp.MustCompile(`"[^"]*"|\S+/\S{2,}|sha256:\w+`)
 )
 
+// IsDiskFull reports whether a call failed for want of room on the engine's disk.
+func IsDiskFull(err error) bool { return err != nil && diskFull.MatchString(err.Error()) }
+
 func engineTrouble(err error) bool {
 	solve, _ := errors.AsType[solveError](err)
-	return client.IsErrConnectionFailed(err) || diskFull.MatchString(err.Error()) ||
+	return client.IsErrConnectionFailed(err) || IsDiskFull(err) ||
 		solve.status.Code() == codes.Unavailable || solve.status.Code() == codes.Canceled
 }
 

@@ -38,7 +38,12 @@ func (d *Daemon) Image(ctx context.Context, ref, platform string, progress func(
 	return d.pulls.Get(ctx, key, func() (image.InspectResponse, error) {
 		local, found, err := d.inspect(ctx, ref, platform) // a pull may have ended since the look above
 		if !found && err == nil {
-			local, err = d.fetch(ctx, named, platform, progress)
+			var size int64
+			size, err = d.recording(ctx, reference.FamiliarString(named), "", progress, func() (err error) {
+				local, err = d.fetch(ctx, named, platform, progress)
+				return err
+			})
+			d.making.noteSize(size)
 		}
 		if err == nil {
 			d.pulls.Forget(key) // from here on the engine knows best
@@ -141,6 +146,20 @@ func (d *Daemon) pull(ctx context.Context, named reference.Named, platform strin
 			told = time.Now()
 		}
 	})
+}
+
+// Import makes an image of galley's own from a tar archive of its files.
+func (d *Daemon) Import(ctx context.Context, ref string, files io.Reader) error {
+	d.Hold(ctx, ImageKey(ref)) // until Close, so that it is not pruned before its first use
+	_, err := d.recording(ctx, ref, "", func(string) {}, func() error {
+		messages, err := d.ImageImport(ctx, image.ImportSource{Source: files, SourceName: "-"}, ref, image.ImportOptions{})
+		if err != nil {
+			return err
+		}
+		defer messages.Close()
+		return readMessages(messages, func(jsonmessage.JSONMessage) {})
+	})
+	return err
 }
 
 // readMessages reads the reply to a pull or a build, in which an error is one more message.
