@@ -4,6 +4,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/galley/galley/providers/internal/cloudtest"
 	"github.com/galley/galley/providers/modal"
 	"github.com/galley/galley/providers/modal/internal/fake"
@@ -22,5 +24,7 @@ func TestFaults(t *testing.T)  { target.Faults(t) }
 func TestBuilds(t *testing.T)  { target.Builds(t) }
 func TestLive(t *testing.T)    { target.Live(t) }
 func TestCommand(t *testing.T) { target.Command(t) }
+
+func TestAnAttemptCostsFewCalls(t *testing.T) { assert.LessOrEqual(t, target.CallsAnAttempt(t), 15) }
 
 func BenchmarkScale(b *testing.B) { target.Scale(b) }

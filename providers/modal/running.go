@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modal-labs/modal-client/go"
@@ -25,6 +26,8 @@ type running struct {
 	provider *provider
 	sdk      *sdk.Sandbox
 	witness  remote.Witness
+	// closing is set once the sandbox is about to be deleted.
+	closing atomic.Bool
 }
 
 func (c *running) ID() string { return c.sdk.SandboxID }
@@ -47,11 +50,15 @@ func (c *running) call(ctx context.Context, takes time.Duration, request func() 
 }
 
 func (c *running) Run(ctx context.Context, p shell.Process) (int, error) {
+	params := &sdk.SandboxExecParams{Workdir: p.Dir}
+	if p.Stderr == io.Discard { // to read a stream is a call
+		params.Stderr = sdk.Ignore
+	}
 	var process *sdk.ContainerProcess
 	err := c.call(ctx, 0, func() (err error) {
 		limited, cancel := context.WithTimeout(ctx, answerTime)
 		defer cancel()
-		if process, err = c.sdk.Exec(limited, p.Argv, &sdk.SandboxExecParams{Workdir: p.Dir}); err != nil && limited.Err() != nil {
+		if process, err = c.sdk.Exec(limited, p.Argv, params); err != nil && limited.Err() != nil {
 			return errNoAnswer
 		}
 		return err
@@ -115,8 +122,9 @@ func (c *running) feed(ctx context.Context, stdin io.WriteCloser, from io.Reader
 			err = cmp.Or(err, ctx.Err())
 		}
 	}
-	// The input is ended whatever happened, so that no process waits on.
-	err = cmp.Or(err, call(ctx, nil, stdin.Close))
+	if !c.closing.Load() { // the input is ended whatever else happened, so that no process waits on
+		err = cmp.Or(err, call(ctx, nil, stdin.Close))
+	}
 	if readErr != nil && !errors.Is(readErr, io.EOF) {
 		return readErr
 	}

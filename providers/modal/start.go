@@ -104,6 +104,11 @@ var _ providers.Listener = (*sandbox)(nil)
 
 func (s *sandbox) Images() []providers.Image { return s.images }
 
+func (s *sandbox) Close(ctx context.Context) error {
+	s.running.closing.Store(true)
+	return s.Sandbox.Close(ctx)
+}
+
 func (s *sandbox) SetNetwork(ctx context.Context, n plan.Network) error {
 	next := settings.Restrict(n)
 	if reflect.DeepEqual(next, s.allowed) {

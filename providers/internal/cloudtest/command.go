@@ -109,6 +109,17 @@ func harborTask(t *testing.T, s *Service, g galley) {
 	assert.Equal(t, summary{Failed: 1}, g.start("run", "harbor", "nop", "--path", path).exits(0).summary())
 }
 
+// CallsAnAttempt returns how many calls one more trivial task costs a run.
+func (c Target) CallsAnAttempt(t *testing.T) int {
+	calls := func(tasks int) int {
+		s := NewService(t, NewIdle(1))
+		run := c.galley(t, testenv.Galley(t, runtime.GOOS), s).start("run", "harbor", "oracle", "--path", Tasks(t, tasks, ":"))
+		require.Equal(t, summary{Passed: tasks}, run.exits(0).summary())
+		return len(s.Arrivals())
+	}
+	return calls(2) - calls(1)
+}
+
 func swebenchRow(t *testing.T, _ *Service, g galley) {
 	rows := testenv.Data(t, "swebench_verified", "rows.jsonl")
 	run := g.start("run", "swebench_verified", "oracle", "--path", rows, "--task", "pallets__flask-5014")
