@@ -144,6 +144,13 @@ func TestCommandsRunWhereNoChannelCan(t *testing.T) {
 	assert.Len(t, costlyCalls(t, sb), before+1, "galley does not try again for each command")
 }
 
+func TestAChannelThatGoesWrongAtOnceIsGivenUp(t *testing.T) {
+	const killsTheChannel = `kill -9 $(grep -ls ^galley-channel /proc/[0-9]*/comm | cut -d/ -f3); export FROM_BASHRC=yes`
+	sb := start(t, open(t), built(t, "FROM rig/debian\nCOPY bashrc /root/.bashrc\n", "bashrc", killsTheChannel))
+	assert.Equal(t, "yes 0", sh(t, sb, "echo $FROM_BASHRC $(grep -s ^galley- /proc/[0-9]*/comm | wc -l)"))
+	keepHouse(t, sb, "small")
+}
+
 const channel = `$(grep -ls ^galley-channel /proc/[0-9]*/comm | cut -d/ -f3)`
 
 func TestNoCommandCanReachIntoItsChannel(t *testing.T) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -48,7 +49,7 @@ func (b *bench) grading(ctx context.Context) error {
 
 	t := tasks{dir: rowsFile, count: 2, benchmark: "swebench_verified"}
 	t.agent.galley = []string{"predictions", "--harness-params", "path: " + predictionsFile}
-	jobs := []job{b.runGalley(ctx, t, "docker", 2), floor.tests(ctx, chosen)}
+	jobs := []job{b.runGalley(ctx, t, "docker", 2), floor.tests(ctx, chosen, false), floor.tests(ctx, chosen, true)}
 	if b.peers != "" {
 		jobs = append(jobs, b.runSwebench(ctx, t, predictionsFile))
 	}
@@ -57,39 +58,44 @@ func (b *bench) grading(ctx context.Context) error {
 		return err
 	}
 	b.table.within("grading two SWE-bench tasks", costs[0].seconds(""), costs[1].seconds(jobs[1].name), 1.1)
+	beside := []figure{costs[2].seconds(jobs[2].name)}
 	if b.peers != "" {
-		b.table.note("the same", costs[0].seconds(""), costs[2].seconds(jobs[2].name))
+		beside = append(beside, costs[3].seconds(jobs[3].name))
 	}
+	b.table.note("the same", costs[0].seconds(""), beside...)
 	return nil
 }
 
-// tests times the rows' own scripts alone, side by side, in containers that are running and patched already.
-func (f *floor) tests(ctx context.Context, rows []row) job {
-	return job{"the tests alone", func() (_ cost, err error) {
+// tests runs the rows' own scripts side by side. Their time is that of the scripts alone, in containers that are running
+// and patched already, or else the whole of it: from making the containers to removing them.
+func (f *floor) tests(ctx context.Context, rows []row, whole bool) job {
+	name := map[bool]string{true: "the floor", false: "the tests alone"}[whole]
+	return job{name, func() (cost, error) {
 		ctx := context.WithoutCancel(ctx) // so that no container is left
-		var ids []string
-		for _, r := range rows {
-			id, startErr := f.start(ctx, fmt.Sprint(r["image"]), noLimits)
-			defer func() { err = errors.Join(err, f.remove(ctx, id)) }()
-			if startErr != nil {
-				return cost{}, startErr
+		ids := make([]string, len(rows))
+		each := func(do func(i int) error) (time.Duration, error) {
+			started := time.Now()
+			var group errgroup.Group
+			for i := range rows {
+				group.Go(func() error { return do(i) })
 			}
-			if err := f.copyIn(ctx, id, map[string]string{"eval.sh": fmt.Sprint(r["eval_script"]), "patch": fmt.Sprint(r["patch"])}); err != nil {
-				return cost{}, err
-			}
-			if err := f.exec(ctx, id, "", "cd /testbed && git apply /patch"); err != nil {
-				return cost{}, err
-			}
-			ids = append(ids, id)
+			err := group.Wait()
+			return time.Since(started), err
 		}
-		started := time.Now()
-		var group errgroup.Group
-		for _, id := range ids {
-			// The script's own status is that of its last line, which only tidies up.
-			group.Go(func() error { return f.exec(ctx, id, "", "bash /eval.sh 2>&1 | grep -c 'End Test Output'") })
+		before, startErr := each(func(i int) (err error) {
+			if ids[i], err = f.start(ctx, fmt.Sprint(rows[i]["image"]), noLimits); err != nil {
+				return err
+			}
+			files := map[string]string{"eval.sh": fmt.Sprint(rows[i]["eval_script"]), "patch": fmt.Sprint(rows[i]["patch"])}
+			return cmp.Or(f.copyIn(ctx, ids[i], files), f.exec(ctx, ids[i], "", "cd /testbed && git apply /patch"))
+		})
+		// The script's own status is that of its last line, which only tidies up.
+		took, testErr := each(func(i int) error { return f.exec(ctx, ids[i], "", "bash /eval.sh 2>&1 | grep -c 'End Test Output'") })
+		after, removeErr := each(func(i int) error { return f.remove(ctx, ids[i]) })
+		if whole {
+			took += before + after
 		}
-		err = group.Wait()
-		return cost{wall: time.Since(started)}, err
+		return cost{wall: took}, cmp.Or(startErr, testErr, removeErr)
 	}}
 }
 

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	_ "embed" // for the script
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -53,15 +55,14 @@ func open(ctx context.Context, s *Sandbox, spec providers.Spec) (*Sandbox, error
 	return s, nil
 }
 
-func (s *Sandbox) setUp(ctx context.Context, spec providers.Spec) (err error) {
+func (s *Sandbox) setUp(ctx context.Context, spec providers.Spec) error {
 	makeDirs := makeDirsFunction(spec)
 	idle := shellescape.Quote(strings.Join(KeepAlive(), "") + " sleep" + forever)
 	script := processesScript + makeDirs + "disk_room() { " + diskScript + "; }\nidle=" + idle + "\n" + setupScript
-	var stdout boundedBuffer
-	if _, err := s.run(ctx, shell.Process{User: spec.Plan.User, Stdout: &stdout}, script); err != nil {
+	out, err := s.runFirst(ctx, spec.Plan.User, script)
+	if err != nil {
 		return err
 	}
-	out := stdout.String()
 	records := strings.Split(out, "\x00")
 	if len(records) < 5 {
 		return fmt.Errorf("its shell printed %.200q", out)
@@ -76,6 +77,30 @@ func (s *Sandbox) setUp(ctx context.Context, spec providers.Spec) (err error) {
 	}
 	return err
 }
+
+// runFirst runs the sandbox's first script, which is safe to repeat. That is also the test of its channel: under some
+// emulator or kernel that galley has not met, the program might start and then go wrong.
+func (s *Sandbox) runFirst(ctx context.Context, user, script string) (string, error) {
+	run := func(ctx context.Context) (string, error) {
+		var stdout boundedBuffer
+		_, err := s.run(ctx, shell.Process{User: user, Stdout: &stdout}, script)
+		return stdout.String(), err
+	}
+	if s.channels == nil {
+		return run(ctx)
+	}
+	limited, cancel := context.WithTimeout(ctx, channelTrial)
+	defer cancel()
+	out, err := run(limited)
+	if _, isFault := errors.AsType[*plan.Fault](err); err == nil || isFault && limited.Err() == nil {
+		return out, err
+	}
+	s.channels.Close()
+	return run(ctx)
+}
+
+// channelTrial allows for an engine that is starting hundreds of sandboxes, and for a slow .bashrc.
+const channelTrial = time.Minute
 
 // makeDirsFunction defines make_dirs OWNER. The plan's folders are given to that user only if they are new.
 func makeDirsFunction(spec providers.Spec) string {
