@@ -85,7 +85,7 @@ func TestChannelProgram(t *testing.T) {
 			require.ErrorIs(t, err, context.Canceled)
 			assert.Equal(t, "its own\n", c.sh(t, "echo its own", nil))
 
-			const descriptors = "ls /proc/self/fd"
+			const descriptors = "echo /proc/$PPID/fd/* /proc/self/fd/*"
 			before := c.sh(t, descriptors, nil)
 			for range 50 {
 				c.sh(t, ":", nil)
