@@ -28,9 +28,11 @@ bench: build
 	$(if $(PEERS),bash testdata/bench/peers.sh '$(PEERS)')
 	go run ./testdata/bench -peers '$(PEERS)' $(BENCHFLAGS)
 
+# The slowest packages start first, so that none of them is left to run alone at the end.
+SLOWEST := ./cmd/galley ./engine ./engine/internal/agents/command ./providers/docker ./providers/kubernetes
 test:
 	@go build -o bin/gotest ./testdata/gotest
-	bin/gotest -timeout 30m $(TESTFLAGS) $(PACKAGES)
+	bin/gotest -timeout 30m $(TESTFLAGS) $(SLOWEST) $(PACKAGES)
 
 lint:
 	$(GOLANGCI_LINT) run $(PACKAGES)

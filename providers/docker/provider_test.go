@@ -54,6 +54,7 @@ func open(t *testing.T) providers.Provider {
 
 func connect(t *testing.T) *daemon.Daemon {
 	t.Helper()
+	testenv.Docker(t)
 	d, err := daemon.Connect(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { d.Close() })

@@ -88,8 +88,9 @@ func (s suite) commands(t *testing.T) {
 	t.Run("variables that a shell cannot name", func(t *testing.T) {
 		var out bytes.Buffer
 		_, err := sb.Exec(t.Context(), providers.Command{
-			Script: "printenv with-dash a.b; env | grep -c ^GALLEY_VALUE; { cat /proc/[0-9]*/cmdline 2>/dev/null || ps ax; } | grep -ac 'secret-48[2]1'",
-			Env:    map[string]string{"with-dash": awkward + "${HOME} secret-4821", "a.b": ""}, Stdout: &out,
+			Script: "printenv with-dash a.b; env | grep -c ^GALLEY_VALUE; " +
+				"if [ -e /proc/self ]; then cat /proc/[0-9]*/cmdline 2>/dev/null; else ps ax; fi | grep -ac 'secret-48[2]1'",
+			Env: map[string]string{"with-dash": awkward + "${HOME} secret-4821", "a.b": ""}, Stdout: &out,
 		})
 		if err != nil && sh(t, sb, `command -v bash >/dev/null && env -S true 2>/dev/null || echo lacking`) != "" {
 			require.ErrorContains(t, err, "with-dash", "an image that cannot pass one on must say so")

@@ -81,6 +81,7 @@ func TestARegistryByPath(t *testing.T) {
 }
 
 func TestARegistryByURL(t *testing.T) {
+	testenv.Programs(t, "git")
 	repo := testenv.Write(t, map[string]string{"tasks/a/task.toml": "[agent]\ntimeout_sec = 1\n"})
 	outside := testenv.Write(t, map[string]string{"task.toml": ""})
 	require.NoError(t, os.Symlink(outside, filepath.Join(repo, "link")))

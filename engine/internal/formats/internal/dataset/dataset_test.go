@@ -30,6 +30,7 @@ var files = map[string]string{
 }
 
 func commit(t *testing.T, dir string) string {
+	testenv.Programs(t, "git")
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec",
 		"git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a && git rev-parse HEAD")
 	cmd.Dir = dir
