@@ -1,13 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"sync/atomic"
 
 	"github.com/galley/galley/engine/internal/events"
 	"github.com/galley/galley/engine/internal/redact"
@@ -21,13 +20,13 @@ const pullsAtOnce = 3
 // PulledImage is what became of an image that was to be pulled.
 type PulledImage struct {
 	NeededImage
-	// Status is "pulled", "present", "failed", or "skipped" if the pulls ended before its turn.
+	// Status is "pulled", "present", "failed", or "skipped" if it was not tried.
 	Status string `json:"status"`
 	Error  string `json:"error,omitempty"`
 }
 
 // PullImages fetches those of [ListImages] that the provider lacks, and builds nothing. One image's failure is part of the
-// result. If the provider itself fails, as when its disk is full, the rest are skipped and the error says so.
+// result. If the provider itself fails or has no more room, the rest are skipped and the error says so.
 func PullImages(ctx context.Context, request ImagesRequest) ([]PulledImage, error) {
 	var keeper imageKeeper
 	needed, err := request.list(ctx, func(info *providers.Info, spec providers.Spec) (_ string, err error) {
@@ -47,58 +46,80 @@ func PullImages(ctx context.Context, request ImagesRequest) ([]PulledImage, erro
 		return nil, err
 	}
 
-	p := puller{keeper: keeper, events: events.New(request.OnEvent, &redact.Secrets{}), count: len(needed)}
-	all := make([]PulledImage, len(needed))
-	var group errgroup.Group
-	group.SetLimit(pullsAtOnce)
-	for i, image := range needed {
-		group.Go(func() error {
-			all[i] = p.pull(ctx, image)
-			return nil
-		})
-	}
-	_ = group.Wait() // none fails, so that those under way finish
-	return all, errors.Join(ctx.Err(), p.ended)
+	p := puller{keeper: keeper, events: events.New(request.OnEvent, &redact.Secrets{}), ended: make(chan error)}
+	return p.pullAll(ctx, needed)
 }
 
 type puller struct {
 	keeper providers.ImageKeeper
 	events *events.Stream
-	count  int
-
-	mu    sync.Mutex
-	done  int
-	ended error
+	// ended gets the error of each pull, of which running are under way.
+	ended   chan error
+	running int
+	// stopped is why no more are begun.
+	stopped error
+	done    atomic.Int64
 }
 
-func (p *puller) pull(ctx context.Context, image NeededImage) PulledImage {
-	result := PulledImage{NeededImage: image, Status: "skipped"}
-	p.mu.Lock()
-	ended := p.ended != nil
-	p.mu.Unlock()
-	if ended || ctx.Err() != nil {
-		return result
+func (p *puller) pullAll(ctx context.Context, needed []NeededImage) ([]PulledImage, error) {
+	all := make([]PulledImage, len(needed))
+	var noRoom error
+	for i, image := range needed {
+		all[i] = PulledImage{NeededImage: image, Status: "skipped"}
+		if p.running == pullsAtOnce {
+			p.awaitOne()
+		}
+		if p.stopped != nil || ctx.Err() != nil {
+			continue
+		}
+		if !p.reserveRoom(ctx, image) {
+			noRoom = errors.New("the engine's disk has no room for all of the images; a run needs room for only a few at a time")
+			continue
+		}
+		p.running++
+		go func() { p.ended <- p.pull(ctx, &all[i], len(all)) }()
 	}
+	for p.running > 0 {
+		p.awaitOne()
+	}
+	return all, cmp.Or(ctx.Err(), p.stopped, noRoom)
+}
+
+func (p *puller) awaitOne() {
+	if err := <-p.ended; err != nil && plan.AsFault(err, plan.FaultImage).Kind == plan.FaultProvider {
+		p.stopped = errors.New("the pulls ended early, as the engine failed or its disk is full")
+	}
+	p.running--
+}
+
+// reserveRoom waits for the pulls that are under way, if they may leave room. The image stays held, so none is removed for another.
+func (p *puller) reserveRoom(ctx context.Context, image NeededImage) bool {
+	spec := providers.Spec{Plan: plan.Plan{Source: plan.Source{Image: image.private}}}
+	p.keeper.HoldImages(ctx, spec)
+	for !p.keeper.ReserveRoom(ctx, false, spec) {
+		if p.running == 0 {
+			return false
+		}
+		p.awaitOne()
+	}
+	return true
+}
+
+func (p *puller) pull(ctx context.Context, image *PulledImage, of int) error {
 	public := strings.NewReplacer(image.private, image.Name).Replace
 	pulled, err := p.keeper.PullImage(ctx, providers.NeededImage{Name: image.private, Platform: image.Platform}, func(note string) {
 		p.events.Note(public(note))
 	})
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return result
+		return err
 	case err != nil:
-		result.Status, result.Error = "failed", public(err.Error())
+		image.Status, image.Error = "failed", public(err.Error())
 	case pulled:
-		result.Status = "pulled"
+		image.Status = "pulled"
 	default:
-		result.Status = "present"
+		image.Status = "present"
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err != nil && plan.AsFault(err, plan.FaultImage).Kind == plan.FaultProvider {
-		p.ended = errors.New("the pulls ended early, as the engine failed or its disk is full")
-	}
-	p.done++
-	p.events.Note(fmt.Sprintf("[%d/%d] %s: %s", p.done, p.count, image.Name, result.Status))
-	return result
+	p.events.Note(fmt.Sprintf("[%d/%d] %s: %s", p.done.Add(1), of, image.Name, image.Status))
+	return err
 }

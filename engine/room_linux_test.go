@@ -34,11 +34,11 @@ func useSmallEngine(t *testing.T) {
 
 func TestImagesThatOutgrowTheDiskAreEachPulledOnce(t *testing.T) {
 	useSmallEngine(t)
-	opts, r, names := withOwnImages(t, 10, 6<<20)
+	opts, r, names := withOwnImages(t, 8, 8<<20)
 	opts.Concurrency = 4
 	summary, err := engine.RunExperiment(t.Context(), experimentOf(opts, harness("oracle"), func(o *engine.Options) { o.Harness, o.K = "nop", 2 }))
 	require.NoError(t, err)
-	assert.Equal(t, []int{10, 20}, []int{summary.Runs[0].Passed, summary.Runs[1].Passed})
+	assert.Equal(t, []int{8, 16}, []int{summary.Runs[0].Passed, summary.Runs[1].Passed})
 	for _, name := range names {
 		assert.Equal(t, 1, r.Pulls(name), name)
 	}
@@ -46,23 +46,29 @@ func TestImagesThatOutgrowTheDiskAreEachPulledOnce(t *testing.T) {
 	assert.NoError(t, err, "the user's own image")
 }
 
-func TestAResumeFirstFinishesWithTheImagesThatFillTheDisk(t *testing.T) {
+func TestPullsStopShortOfAFullDiskAndARunBeginsWithWhatTheyFetched(t *testing.T) {
 	useSmallEngine(t)
-	opts, r, names := withOwnImages(t, 7, 8<<20)
-	opts.Limit = 3
-	opts.Reuse = mustRun(t, opts).RunID
-	var atHand []string
+	opts, r, names := withOwnImages(t, 7, 9<<20)
+	opts.Tasks = []string{"[1-6]"}
+	pulled, err := engine.PullImages(t.Context(), engine.ImagesRequest{Run: opts, Drivers: opts.Drivers})
+	require.ErrorContains(t, err, "no room for all of the images")
+	assert.Equal(t, []string{"pulled", "skipped"}, []string{pulled[0].Status, pulled[5].Status})
+
+	opts.Tasks = nil
+	assert.Equal(t, 7, mustRun(t, opts).Passed)
 	for _, name := range names {
-		if _, err := dockerEngine(t).ImageInspect(t.Context(), name); err == nil {
-			atHand = append(atHand, name)
-		}
-	}
-	opts.Limit, opts.K = len(names), 2
-	assert.Equal(t, 14, mustRun(t, opts).Passed)
-	require.NotEmpty(t, atHand)
-	for _, name := range atHand {
 		assert.Equal(t, 1, r.Pulls(name), name)
 	}
+}
+
+func TestAResumeFreesTheImagesOfTasksThatAreDone(t *testing.T) {
+	useSmallEngine(t)
+	opts, _, names := withOwnImages(t, 2, 20<<20)
+	opts.Limit = 1
+	opts.Reuse, opts.Limit = mustRun(t, opts).RunID, 2
+	assert.Equal(t, 2, mustRun(t, opts).Passed)
+	_, err := dockerEngine(t).ImageInspect(t.Context(), names[0])
+	assert.Error(t, err)
 }
 
 func TestOnARoomyDiskEveryTaskGoesFirstAndNoImageIsRemoved(t *testing.T) {

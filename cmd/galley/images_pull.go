@@ -18,7 +18,9 @@ func newImagesPullCommand() *cobra.Command {
 		Short: "Fetch the images that a run would need to Docker",
 		Long: `Fetch the images that "galley images list" prints to the Docker engine, three at once.
 
-It leaves alone an image that the engine has, and builds nothing. The exit status is 1 if any image could not be pulled.
+It leaves alone an image that the engine has, and builds nothing. It stops before the disk fills. The exit status is 1 if
+any image was not pulled.
+
 A run fetches its own images, so this is for pulling before you go offline, or for finding those that a mirror lacks.`,
 		Example: "  galley images pull swebench_verified --limit 10\n  galley images pull -f experiment.yaml",
 	}

@@ -59,6 +59,7 @@ func (p *provider) PullImage(ctx context.Context, image providers.NeededImage, p
 		pulled = true
 		progress(note)
 	})
+	p.arrived(ctx, daemon.ImageKey(image.Name), nil)
 	return pulled && err == nil, done(explainFull(err))
 }
 

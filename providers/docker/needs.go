@@ -94,14 +94,14 @@ func (n *needs) release(keys []string) {
 	}
 }
 
-// arrived is told what each fetch came to, which is nil if it failed.
+// arrived is told when a fetch ends, with the image if a sandbox is to start from it.
 func (p *provider) arrived(ctx context.Context, key string, image *readyImage) {
-	n := p.needs
+	n, size := p.needs, p.daemon.Largest()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.awaited[key] {
 		delete(n.awaited, key)
-		p.room.changed(p.daemon.Largest())
+		p.room.changed(size)
 	}
 	if held := n.held[key]; held != nil && image != nil && held.ids[image.id] == nil {
 		held.atHand, held.ids[image.id] = true, p.daemon.Hold(ctx, image.id)
@@ -196,6 +196,12 @@ func (n *needs) hasFinished() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return len(n.finished) > 0
+}
+
+func (n *needs) knows(m daemon.Made) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.ContainsFunc(m.Keys(), func(key string) bool { return n.finished[key] || n.held[key] != nil })
 }
 
 func (n *needs) finishedAmong(made []daemon.Made) []daemon.Made {

@@ -18,6 +18,9 @@ import (
 type room struct {
 	// deciding is held while room is counted and made, so that no room is promised twice.
 	deciding sync.Mutex
+	// earlier is the size of the largest image that an earlier galley fetched for these runs, which sizing finds.
+	earlier int64
+	sizing  sync.Once
 
 	mu sync.Mutex
 	// free is as of seen, less the images that have come since. total is 0 until a helper has looked.
@@ -67,7 +70,7 @@ func (r *room) fits(images int, largest int64, spare bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if largest == 0 {
-		largest = min(usualImage, r.free/4)
+		largest = min(usualImage, r.free/3) // which has a small disk take one at first
 	}
 	need := int64(images+1) * largest // a pull holds its downloads beside what it has unpacked
 	if spare && r.total > 0 {
@@ -90,7 +93,7 @@ func (p *provider) ReserveRoom(ctx context.Context, spare bool, specs ...provide
 	}
 	p.room.deciding.Lock()
 	defer p.room.deciding.Unlock()
-	fits := func(spare bool) bool { return p.room.fits(p.needs.countWith(missing), p.daemon.Largest(), spare) }
+	fits := func(spare bool) bool { return p.room.fits(p.needs.countWith(missing), p.largest(), spare) }
 	if !fits(true) || p.room.age() > time.Minute {
 		finished := p.finished()
 		if len(missing)+len(finished) == 0 {
@@ -107,6 +110,20 @@ func (p *provider) ReserveRoom(ctx context.Context, spare bool, specs ...provide
 		}
 	}
 	return p.needs.await(missing, fits(spare))
+}
+
+// largest is the size of the largest image of the provider's runs so far. Those that an earlier galley fetched count, as
+// before a resume, but not those of other benchmarks.
+func (p *provider) largest() int64 {
+	p.room.sizing.Do(func() {
+		made, _ := p.daemon.Made()
+		for _, m := range made {
+			if p.needs.knows(m) {
+				p.room.earlier = max(p.room.earlier, m.Bytes)
+			}
+		}
+	})
+	return max(p.room.earlier, p.daemon.Largest())
 }
 
 // measure has a helper look at the disk, and reports whether it could tell.

@@ -42,7 +42,7 @@ func (q *queue) next(ctx context.Context) (job, bool) {
 			return q.take(at), true
 		}
 		// Room also comes with no job's end: as a sandbox's removal ends, or an image proves to be small.
-		pause = min(pause, 30*time.Second)
+		pause = min(pause, 10*time.Second)
 		select {
 		case <-ctx.Done():
 		case <-q.ended:
