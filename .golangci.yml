@@ -157,6 +157,7 @@ linters:
             - github.com/galley/galley/engine/internal/gitcache$
             - github.com/galley/galley/engine/internal/rows$
             - github.com/galley/galley/engine/internal/sandboxio$
+            - github.com/galley/galley/engine/internal/shelf$
             - github.com/galley/galley/engine/internal/task$
             - github.com/galley/galley/engine/internal/textfile$
             - github.com/galley/galley/engine/internal/wire$

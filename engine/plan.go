@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/galley/galley/engine/internal/planner"
+	"github.com/galley/galley/engine/internal/problem"
 	"github.com/galley/galley/engine/plan"
 )
 
@@ -33,14 +35,18 @@ func Plan(ctx context.Context, opts Options) (*Plans, error) {
 
 func planAll(ctx context.Context, o planner.Options, onEvent func(Event)) (*Plans, error) {
 	p := newCall(o, onEvent).planner
-	tasks, warnings, err := p.Plan(ctx)
+	plans := &Plans{Tasks: []PlannedTask{}}
+	var foretold problem.List
+	_, warnings, err := p.Plan(ctx, func(tasks []*planner.Planned, chosen int) {
+		p.Foretell(tasks, &foretold)
+		plans.Tasks = slices.Grow(plans.Tasks, chosen-len(plans.Tasks))
+		for _, t := range tasks {
+			plans.Tasks = append(plans.Tasks, PlannedTask{t.Draft.Plan(), t.Draft.Writes(), t.Recipes})
+		}
+	})
 	if err != nil {
 		return nil, refusal(err)
 	}
-	plans := &Plans{Tasks: make([]PlannedTask, len(tasks)), Warnings: problems(append(warnings, p.Foretell(tasks)...))}
-	plans.ExtraInstruction = p.ExtraInstruction()
-	for i, t := range tasks {
-		plans.Tasks[i] = PlannedTask{t.Draft.Plan(), t.Draft.Writes(), t.Recipes}
-	}
+	plans.ExtraInstruction, plans.Warnings = p.ExtraInstruction(), problems(append(warnings, foretold.Problems...))
 	return plans, nil
 }

@@ -21,6 +21,28 @@ type Row struct {
 	Cells plan.Params
 }
 
+// Size is about how many bytes of memory the row takes.
+func (r Row) Size() int { return sizeOfCell(map[string]any(r.Cells)) }
+
+func sizeOfCell(v any) int {
+	size := 64
+	switch v := v.(type) {
+	case string:
+		size += len(v)
+	case json.RawMessage:
+		size += len(v)
+	case []any:
+		for _, item := range v {
+			size += sizeOfCell(item)
+		}
+	case map[string]any:
+		for key, item := range v {
+			size += len(key) + sizeOfCell(item)
+		}
+	}
+	return size
+}
+
 func (r Row) value(t *starlark.Thread) (starlark.Value, error) {
 	if r.Names == nil {
 		r.Names = slices.Sorted(maps.Keys(r.Cells))

@@ -103,6 +103,7 @@ func (o *planOptions) plan(cmd *cobra.Command, args []string) error {
 
 // planRuns gives a run alone no name.
 func planRuns(cmd *cobra.Command, opts engine.Options, experiment *experimentRequest) (runs []engine.RunPlans, err error) {
+	collectOftenOnceLarge()
 	lines := notes(cmd)
 	defer lines.Close()
 	if experiment != nil {

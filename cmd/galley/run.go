@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -122,9 +121,10 @@ func beginRun(cmd *cobra.Command, output outputFlags, concurrency int) progress.
 	// A closed pipe, as in "galley run | head", must not kill galley with its sandboxes running.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	if concurrency >= 200 && os.Getenv("GOGC") == "" {
-		// Such a run mostly waits, and Go would double the memory that its connections and goroutines hold.
-		debug.SetGCPercent(40)
+	if concurrency >= 200 { // such a run mostly waits, and its connections and goroutines hold much
+		collectOften()
+	} else {
+		collectOftenOnceLarge()
 	}
 	if *output.progress == report.JSON {
 		return progress.JSON(cmd.ErrOrStderr())

@@ -3,6 +3,7 @@
 package csvfile
 
 import (
+	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -26,7 +27,8 @@ type Row struct {
 }
 
 // Read calls visit for each row that is not blank. If it fails, or visit does, it returns the line too. Lines must end in \n.
-func Read(text string, visit func(Row) error) (line int, err error) {
+// It goes over the text more than once, so each call of text must start at the beginning.
+func Read(text func() io.Reader, visit func(Row) error) (line int, err error) {
 	records, line, err := open(text)
 	var names []string
 	for err == nil {
@@ -38,6 +40,8 @@ func Read(text string, visit func(Row) error) (line int, err error) {
 			return 1, errors.New("the file is empty: its first row must name the columns")
 		} else if errors.Is(err, io.EOF) {
 			return 0, nil
+		} else if err != nil {
+			return line, err
 		}
 		switch line, _ = records.FieldPos(0); {
 		case strings.TrimSpace(strings.Join(cells, "")) == "":
@@ -54,14 +58,17 @@ func Read(text string, visit func(Row) error) (line int, err error) {
 }
 
 // open takes the separator from the first row, since Excel writes semicolons where the decimal mark is a comma.
-func open(text string) (_ *csv.Reader, line int, _ error) {
-	separators, first := "", ""
-	if sep := sepLine.FindStringSubmatch(text); sep != nil {
-		text, separators = "\n"+text[len(sep[0]):], sep[1]
-		first, _, _ = strings.Cut(text[1:], "\n")
+func open(text func() io.Reader) (_ *csv.Reader, line int, _ error) {
+	lines := bufio.NewReader(text())
+	separators := ""
+	first, err := lines.ReadString('\n') // reading the records meets any error again
+	if sep := sepLine.FindStringSubmatch(first); sep != nil {
+		text, separators = withoutFirstLine(text), sep[1]
+		first, _ = lines.ReadString('\n')
 	} else {
-		rest := strings.TrimLeft(text, " \t\n")
-		first, _, _ = strings.Cut(rest, "\n")
+		for line = 1; err == nil && strings.TrimLeft(first, " \t\n") == ""; line++ {
+			first, err = lines.ReadString('\n')
+		}
 		first = strings.TrimSpace(quoted.ReplaceAllString(first, "x"))
 		for _, separator := range ",;\t" {
 			if strings.ContainsRune(first, separator) && (separator != '\t' || separators == "") {
@@ -69,24 +76,40 @@ func open(text string) (_ *csv.Reader, line int, _ error) {
 			}
 		}
 		if len(separators) > 1 {
-			line = 1 + strings.Count(text[:len(text)-len(rest)], "\n")
 			return nil, line, errors.New("the first row has both commas and semicolons: quote the names that hold one")
 		}
 	}
-	records := csv.NewReader(strings.NewReader(text))
+	records := csv.NewReader(text())
 	records.Comma = rune((separators + ",")[0])
 	records.FieldsPerRecord = -1
 	// Programs write a cell that starts with a space, such as a line of code, with no quotes. People type a space after the
 	// separator: in the first row too, or before a quote.
 	spaced := string(records.Comma) + " "
 	records.TrimLeadingSpace = records.Comma != '\t' &&
-		(strings.Contains(first, spaced) || strings.Contains(text, ` "`) && !parses(text, records.Comma))
+		(strings.Contains(first, spaced) || hasSpacedQuote(text()) && !parses(text(), records.Comma))
 	return records, 0, nil
 }
 
+// withoutFirstLine leaves that line blank, so that the others keep their numbers.
+func withoutFirstLine(text func() io.Reader) func() io.Reader {
+	return func() io.Reader {
+		rest := bufio.NewReader(text())
+		_, _ = rest.ReadString('\n') // it has been read once
+		return io.MultiReader(strings.NewReader("\n"), rest)
+	}
+}
+
+func hasSpacedQuote(text io.Reader) bool {
+	for lines := bufio.NewReader(text); ; {
+		if line, err := lines.ReadString('\n'); err != nil || strings.Contains(line, ` "`) {
+			return strings.Contains(line, ` "`)
+		}
+	}
+}
+
 // parses reports whether text is CSV to the letter.
-func parses(text string, comma rune) bool {
-	records := csv.NewReader(strings.NewReader(text))
+func parses(text io.Reader, comma rune) bool {
+	records := csv.NewReader(text)
 	records.Comma, records.FieldsPerRecord, records.ReuseRecord = comma, -1, true
 	for {
 		if _, err := records.Read(); err != nil {

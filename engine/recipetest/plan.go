@@ -85,13 +85,14 @@ func (r *runner) planOn(ctx context.Context, c *goldenCase, benchmark, file stri
 	for _, task := range c.inline { // or sample_ids among the parameters would choose
 		opts.Tasks = append(opts.Tasks, task.ID)
 	}
+	opts.WholeTasks = true
 	secrets := &redact.Secrets{}
 	stream := events.New(func(e engine.Event) {
 		if e.Kind == engine.EventWarning {
 			o.warnings = append(o.warnings, problem.Problem{Message: e.Message})
 		}
 	}, secrets)
-	tasks, warnings, err := planner.New(opts, secrets, stream).Plan(ctx)
+	tasks, warnings, err := planner.New(opts, secrets, stream).Plan(ctx, nil)
 	if !c.isMany() && len(tasks) > 1 {
 		return fmt.Errorf("task.id matches %d tasks, want one: for many, write tasks: {path: ..., ids: [...]}", len(tasks))
 	}
@@ -99,7 +100,7 @@ func (r *runner) planOn(ctx context.Context, c *goldenCase, benchmark, file stri
 	for _, t := range tasks {
 		o.plans = append(o.plans, planned{
 			PlannedTask: engine.PlannedTask{Plan: t.Draft.Plan(), Writes: t.Draft.Writes(), Steps: t.Recipes},
-			private:     t.Private, made: tabular.Made(t.Task),
+			private:     t.Private(), made: tabular.Made(t.Task),
 		})
 	}
 	return err

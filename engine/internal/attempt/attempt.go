@@ -31,7 +31,7 @@ type Runner struct {
 	// Agent is nil if the run only grades.
 	Agent agents.Agent
 	// Job returns what the agent is told of a step, less its sandbox and its files.
-	Job     func(Step) agents.Job
+	Job     func(Step) (agents.Job, error)
 	Pool    *pool.Pool
 	Gateway *gateway.Gateway
 	Images  *results.ImageSet

@@ -51,8 +51,8 @@ type noteStep struct {
 	down *bool
 }
 
-func (s noteStep) Brief() task.Brief { return task.Brief{Prompts: []string{s.script}} }
-func (noteStep) Needs() []string     { return []string{"notes/note"} }
+func (s noteStep) Brief() (task.Brief, error) { return task.Brief{Prompts: []string{s.script}}, nil }
+func (noteStep) Needs() []string              { return []string{"notes/note"} }
 
 func (noteStep) Prepare(_ context.Context, sandboxes task.Sandboxes, store task.Store) (task.Collect, error) {
 	return func(ctx context.Context, _ *task.Work) error {
@@ -88,12 +88,15 @@ func TestStepsShareTheAgentsSandboxAndAreEachGradedFromTheirOwnWork(t *testing.T
 		Agent: agent, Images: &results.ImageSet{}, Secrets: secrets, Events: stream,
 		Gateway: gateway.New(gateway.Options{}),
 		Pool:    pool.New(pool.Options{Provider: provider, Info: &info, RunID: "steps", Concurrency: 1, Events: stream}),
-		Job:     func(step Step) agents.Job { return agents.Job{Brief: step.Brief(), Plan: *step.Plan} },
+		Job: func(step Step) (agents.Job, error) {
+			brief, err := step.Brief()
+			return agents.Job{Brief: brief, Plan: *step.Plan}, err
+		},
 	}
 	down := true
 	p := plan.Plan{Workdir: "/app"}
 	firstDown := false
-	twoSteps := &Task{Task: results.Task{ID: "a", Folder: "a"}, Plan: p, Steps: []Step{
+	twoSteps := &Task{Task: results.Task{ID: "a", Folder: "a"}, Plan: p, Public: &p, Steps: []Step{
 		{Step: noteStep{script: "printf one >note", want: "one", down: &firstDown}, Name: "x", Plan: &p, Fresh: true},
 		{Step: noteStep{script: "printf +two >>note", want: "two", down: &down}, Name: "y", Plan: &p, Fresh: true},
 	}, Combine: func(steps []results.Step) task.Verdict {

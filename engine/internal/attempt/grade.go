@@ -27,7 +27,9 @@ func (t *try) gradeStored(ctx context.Context, index int) (task.Verdict, error) 
 		t.record.flag(results.Flag{Kind: "work_edited", Message: fmt.Sprintf(
 			"the stored work has changed since the agent left it: %.300s", strings.Join(edited, ", "))})
 	}
-	if was := folder.Manifest.Brief; was != "" && was != digestOf(t.task.Steps[index].Brief()) {
+	if brief, err := t.task.Steps[index].Brief(); err != nil {
+		return task.Verdict{}, err
+	} else if was := folder.Manifest.Brief; was != "" && was != digestOf(brief) {
 		t.record.flag(results.Flag{Kind: "instruction_changed", Message: "the agent was given another instruction than the task now has"})
 	}
 	if n := folder.Manifest.Processes; n > 0 {

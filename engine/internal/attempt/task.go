@@ -20,9 +20,11 @@ type Task struct {
 	results.Task
 	// Dir is the task's folder on the host, if it has one.
 	Dir string
-	// Plan is what the agent's sandboxes get. It has secrets, and must not be stored; Draft is the same without them.
-	Plan  plan.Plan
-	Draft plan.Draft
+	// Plan is what the agent's sandboxes get. It has secrets, and must not be stored.
+	Plan plan.Plan
+	// Public is the same without them, and Writes are its provenance.
+	Public *plan.Plan
+	Writes []plan.Write
 	// Steps has one with no name, or those that the task names. Combine then gives its verdict from theirs.
 	Steps   []Step
 	Combine func([]results.Step) task.Verdict
@@ -30,6 +32,8 @@ type Task struct {
 	NoTurnSandbox bool
 	// NoVerifierSandbox is true if it is graded apart from the agent's sandboxes, and grading starts none.
 	NoVerifierSandbox bool
+	// ByPatch is true if the work is a patch.
+	ByPatch bool
 	// NoPatch is true if that harness has no patch for the task, which then fails with no sandbox.
 	NoPatch bool
 }
@@ -55,7 +59,7 @@ func (t *Task) inPlaceFrom(index int) bool {
 
 // Record is the plan as an attempt's folder stores it.
 func (t *Task) Record() results.PlanRecord {
-	return results.PlanRecord{Plan: t.Draft.Plan(), Writes: t.Draft.Writes()}
+	return results.PlanRecord{Plan: *t.Public, Writes: t.Writes}
 }
 
 // Specs are the sandboxes that an attempt starts: the agent's, then the verifiers'.

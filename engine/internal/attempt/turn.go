@@ -32,7 +32,10 @@ func (t *try) takeTurn(ctx context.Context, index int, folder *runfolder.Step) (
 			return 0, err
 		}
 	}
-	job := t.runner.Job(step)
+	job, err := t.runner.Job(step)
+	if err != nil {
+		return 0, err
+	}
 	job.Files, job.Stepped, job.Conversation = folder, t.countTurn(t.record.result.Usage), t.conversation
 	job.Spent = t.record.result.Usage
 	collect, err := t.prepare(ctx, step, &job, folder)

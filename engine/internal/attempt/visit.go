@@ -51,7 +51,10 @@ func (t *try) rehearse(ctx context.Context, index int, folder *runfolder.Step, c
 			return task.Verdict{}, err
 		}
 	}
-	if err := t.store(work, t.task.Steps[index].Brief(), folder, false); err != nil {
+	brief, err := t.task.Steps[index].Brief()
+	if err != nil {
+		return task.Verdict{}, err
+	} else if err := t.store(work, brief, folder, false); err != nil {
 		return task.Verdict{}, err
 	}
 	verdict, err := t.grade(ctx, index, folder, math.MaxInt) // every process is the person's own

@@ -8,6 +8,7 @@ import (
 
 	"github.com/galley/galley/engine/internal/gateway"
 	"github.com/galley/galley/engine/internal/rows"
+	"github.com/galley/galley/engine/internal/shelf"
 	"github.com/galley/galley/engine/internal/task"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
@@ -51,6 +52,8 @@ type Request struct {
 	HostVariable func(name string) (string, bool)
 	// Gateway is a judge's way to its model.
 	Gateway *gateway.Gateway
+	// Stowage, which may be nil, is for [Stow].
+	Stowage *Stowage
 }
 
 // Row is one of a benchmark's data.
@@ -71,8 +74,9 @@ type Entry struct {
 	Err      error
 	Warnings []string
 
-	// Facts is what planning knows of the task.
-	Facts plan.Task
+	// Facts is what planning knows of the task. [Stow] moves it to facts.
+	Facts *plan.Task
+	facts *shelf.Item[plan.Task]
 	// Dir is the task's folder on the host, if it has one.
 	Dir string
 	// Fresh is true if grading happens in a new sandbox, after the agent's is gone.

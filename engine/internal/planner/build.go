@@ -61,7 +61,7 @@ func checkTarget(taskDir string, p plan.Plan) error {
 
 // checkPush wants consent for a registry that the user did not name, since a push sends the task's files there.
 func (s *Planner) checkPush(t *Planned) error {
-	p := t.Private
+	p := t.Private()
 	registry := p.Build.Registry
 	allowed := registry == s.users.Build.Registry || slices.Contains(s.opts.AllowParams, providers.FieldBuildRegistry)
 	if allowed || !providers.Pushes(p) && !providers.Pushes(p.ForVerifier()) {

@@ -18,7 +18,7 @@ import (
 
 // checkPlan checks a finished plan against what its provider, harness and task can do, and reports whether it passed.
 func (s *Planner) checkPlan(t *Planned, recipes *recipe.Registry, refused *problem.List) bool {
-	p := t.Private
+	p := t.Private()
 	s.warnOfUnread(p)
 	var errs []error
 	if !s.turnLacksSandbox(t) || !t.NoVerifierSandbox {
@@ -43,7 +43,7 @@ func (s *Planner) turnLacksSandbox(t *Planned) bool {
 }
 
 func (s *Planner) checkSandboxes(t *Planned, recipes *recipe.Registry) []error {
-	p := t.Private
+	p := t.Private()
 	errs := []error{s.checkSource(p, recipes), s.checkSharedVerifier(t, p)}
 
 	sandboxes := []plan.Plan{p}

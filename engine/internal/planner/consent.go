@@ -26,7 +26,7 @@ type request struct {
 
 // checkConsent refuses each such request of a task's plan.
 func (s *Planner) checkConsent(t *Planned) (errs []error) {
-	for _, r := range s.requests(t.Private) {
+	for _, r := range s.requests(t.Private()) {
 		errs = append(errs, fmt.Errorf("%s gives the sandbox %s, in %s: pass %s if it may", s.askedBy(t, r), r.what, r.field, r.flag))
 	}
 	return append(errs, s.checkPush(t))

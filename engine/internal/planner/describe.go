@@ -10,6 +10,7 @@ import (
 	"github.com/galley/galley/engine/internal/agents"
 	"github.com/galley/galley/engine/internal/formats"
 	"github.com/galley/galley/engine/internal/runfolder"
+	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
 )
 
@@ -31,12 +32,10 @@ func (s *Planner) describe(r *Ready, all *planning) (err error) {
 		if r.storedPlans, err = e.Plans(); err != nil {
 			return err
 		}
-		stored, err := e.Metadata()
-		if err != nil {
+		if r.storedMetadata, err = e.Metadata(); err != nil {
 			return err
 		}
-		maps.Copy(stored, r.Metadata)
-		r.Metadata = stored
+		maps.DeleteFunc(r.storedMetadata, func(id string, _ plan.Params) bool { return r.entries[id] != nil })
 	}
 	run.Inputs.Shared = s.withRequestsInputs(run.Inputs.Shared)
 	for _, t := range r.Tasks {

@@ -43,16 +43,14 @@ func notAllowed(place string, t plan.Template) error {
 	return variableError{fmt.Errorf("%s is to be read from the host's %s: pass --allow-env %[2]s if the task may have it", place, t.Name)}
 }
 
-// Foretell returns a warning for each template in these plans that a run would refuse for want of consent. Planning reads none.
-func (s *Planner) Foretell(tasks []*Planned) []problem.Problem {
-	var warnings problem.List
+// Foretell adds a warning for each template in these plans that a run would refuse for want of consent. Planning reads none.
+func (s *Planner) Foretell(tasks []*Planned, warnings *problem.List) {
 	for _, t := range tasks {
-		found := s.unallowed(t.Private)
+		found := s.unallowed(t.Private())
 		for _, place := range sortedKeys(found) {
 			warnings.Add(t.ID, fmt.Errorf("a run will be refused, as %w", notAllowed(place, found[place])))
 		}
 	}
-	return warnings.Problems
 }
 
 // unallowed returns those templates by their place.
@@ -240,7 +238,7 @@ func (s *Planner) expandOptions() error {
 // livePlan returns the plan that sandboxes get: the private one with the host's variables, and with those that every
 // task may rely on.
 func (s *Planner) livePlan(t *Planned) (plan.Plan, error) {
-	p := t.Private
+	p := t.Private()
 	env, err := s.expandEnv(p.Env)
 	p.Env = map[string]string{"GALLEY_LOGS_DIR": "$GALLEY_ROOT/logs", "GALLEY_TESTS_DIR": "$GALLEY_ROOT/tests"}
 	maps.Copy(p.Env, env)

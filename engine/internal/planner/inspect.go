@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -46,7 +47,7 @@ func (s *Planner) Inspect(ctx context.Context) (_ *Inspection, err error) {
 		return nil, err
 	}
 	var refused problem.List
-	all, err := s.planAll(ctx, &refused)
+	all, err := s.planAll(ctx, &refused, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -102,11 +103,11 @@ func (s *Planner) inspect(ctx context.Context, t *Planned, found *Inspected) {
 	}
 	for _, part := range parts {
 		if readable, ok := part.Task.(task.Proofread); ok {
-			faults, warnings := readable.Slips(task.Setting{Plan: part.Private, Provider: s.provider})
+			faults, warnings := readable.Slips(task.Setting{Plan: part.Private(), Provider: s.provider})
 			add(&found.Faults, faults...)
 			add(&found.Warnings, warnings...)
 		}
-		access := slices.Concat(s.provider.Access(part.Private), s.provider.Access(part.Private.ForVerifier()))
+		access := slices.Concat(s.provider.Access(part.Private()), s.provider.Access(part.Private().ForVerifier()))
 		found.Opens = found.Opens || slices.ContainsFunc(access, func(a providers.Access) bool { return !a.ReadOnly })
 	}
 	ready, err := s.readyTask(ctx, t)
@@ -119,11 +120,12 @@ func (s *Planner) inspect(ctx context.Context, t *Planned, found *Inspected) {
 		}
 		return
 	}
-	found.ByPatch, found.RunsTests = ready.Steps[0].Brief().ByPatch, !t.NoVerifierSandbox
+	found.ByPatch, found.RunsTests = ready.ByPatch, !t.NoVerifierSandbox
 	for _, step := range ready.Steps {
-		if solution := step.Brief().Solution; solution.Err != nil {
-			add(&found.Faults, inStep(step.Name, solution.Err).Error())
-		} else if err := solution.Missing(); err != nil { // as none of this format has
+		brief, err := step.Brief()
+		if err = cmp.Or(err, brief.Solution.Err); err != nil {
+			add(&found.Faults, inStep(step.Name, err).Error())
+		} else if err := brief.Solution.Missing(); err != nil { // as none of this format has
 			add(&found.Refusals, err.Error())
 		}
 	}

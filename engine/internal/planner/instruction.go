@@ -66,8 +66,8 @@ type instructed struct {
 	extra string
 }
 
-func (s instructed) Brief() task.Brief {
-	brief := s.Step.Brief()
+func (s instructed) Brief() (task.Brief, error) {
+	brief, err := s.Step.Brief()
 	brief.Prompts = slices.Clone(brief.Prompts)
 	for i := range brief.Prompts {
 		if i == 0 || slices.Contains(brief.Restarts, i) {
@@ -77,5 +77,5 @@ func (s instructed) Brief() task.Brief {
 	if brief.Statement != "" {
 		brief.Statement += paragraphBreak + s.extra
 	}
-	return brief
+	return brief, err
 }

@@ -13,11 +13,13 @@ type briefed struct {
 	brief task.Brief
 }
 
-func (b briefed) Brief() task.Brief { return b.brief }
+func (b briefed) Brief() (task.Brief, error) { return b.brief, nil }
 
 func TestEachConversationGetsTheExtraInstructionOnce(t *testing.T) {
 	step := instructed{briefed{brief: task.Brief{Prompts: []string{"a", "b", "c"}, Restarts: []int{2}, Statement: "s"}}, "x"}
 	for range 2 {
-		assert.Equal(t, task.Brief{Prompts: []string{"a\n\nx", "b", "c\n\nx"}, Restarts: []int{2}, Statement: "s\n\nx"}, step.Brief())
+		brief, err := step.Brief()
+		assert.NoError(t, err)
+		assert.Equal(t, task.Brief{Prompts: []string{"a\n\nx", "b", "c\n\nx"}, Restarts: []int{2}, Statement: "s\n\nx"}, brief)
 	}
 }

@@ -107,7 +107,7 @@ func (s *Planner) checkSetupNetwork(t *Planned, agents providers.Spec, found pro
 	if cannot := s.provider.CannotSwitch(agents.Plan); cannot != "" && t.Fresh { // checkSwitch has seen to the agent's sandbox
 		return fmt.Errorf("the verifier's sandbox runs setup under setup_network, which differs from its own network, and %s", cannot)
 	}
-	atStart := s.provider.CheckPart(t.Private, start)
+	atStart := s.provider.CheckPart(t.Private(), start)
 	s.warnings.AddEach(t.ID, slices.DeleteFunc(atStart.Warnings, func(w string) bool { return slices.Contains(found.Warnings, w) }))
 	for _, message := range atStart.Refusals {
 		if !slices.Contains(found.Refusals, message) {

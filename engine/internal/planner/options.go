@@ -41,6 +41,8 @@ type Options struct {
 	InlineTasks    []plan.Task
 	// InlineRows stand for the data of a benchmark that has a task function.
 	InlineRows []formats.Row
+	// WholeTasks keeps every task in memory as its format made it, for a caller that looks inside.
+	WholeTasks bool
 
 	PolicyDirs                []string
 	RecipeDirs, Recipes       []string

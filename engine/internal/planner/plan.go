@@ -26,9 +26,9 @@ type planning struct {
 // Planned is a task with its plan.
 type Planned struct {
 	*formats.Entry
-	// Draft has no secret, and Private has them all.
+	// Draft has no secret. private has them all, and is nil if there are none.
 	Draft   plan.Draft
-	Private plan.Plan
+	private *plan.Plan
 	// Recipes say of each recipe whether it applied.
 	Recipes []plan.Step
 	// offline is true if the agent has no network by the benchmark's default.
@@ -37,17 +37,28 @@ type Planned struct {
 	steps []*Planned
 }
 
-// planAll adds the faults of single tasks to refused, and returns an error only if it cannot go on.
-func (s *Planner) planAll(ctx context.Context, refused *problem.List) (*planning, error) {
-	recipes := s.recipes
-	var remarks []problem.Problem
-	slips := problem.List{ByCause: true}
+// Private returns the plan with its secrets.
+func (t *Planned) Private() plan.Plan {
+	if t.private == nil {
+		return t.Draft.Plan()
+	}
+	return *t.private
+}
+
+// batch is how many tasks are planned together. Each takes several times the memory meanwhile that it does afterwards.
+const batch = 500
+
+// planAll adds the faults of single tasks to refused, and returns an error only if it cannot go on. If take is not nil it
+// gets the sound tasks, a batch at a time, and they are not kept.
+func (s *Planner) planAll(ctx context.Context, refused *problem.List, take func(tasks []*Planned, chosen int)) (*planning, error) {
+	found := findings{slips: problem.List{ByCause: true}}
 	defer func() {
+		remarks := found.remarks()
 		ofRequest := slices.DeleteFunc(slices.Clone(s.warnings.Problems), func(p problem.Problem) bool { return p.Tasks != nil })
-		s.suspects = slices.Concat(ofRequest, remarks, slips.Problems)
+		s.suspects = slices.Concat(ofRequest, remarks, found.slips.Problems)
 		s.warnings.Problems = append(s.warnings.Problems, remarks...)
 	}()
-	if err := s.checkPackages(recipes); err != nil {
+	if err := s.checkPackages(s.recipes); err != nil {
 		return nil, err
 	}
 	set, err := s.load(ctx)
@@ -58,36 +69,77 @@ func (s *Planner) planAll(ctx context.Context, refused *problem.List) (*planning
 	if err != nil {
 		return nil, err
 	}
-	tasks, jobs, err := s.finalPlans(ctx, recipes, chosen.ours)
+	for _, entry := range chosen.ours[min(batch, len(chosen.ours)):] {
+		_, _ = s.readFacts(entry) // for the secrets in them, which the first batch may hold too
+	}
+	all := &planning{packages: s.recipes.Packages(), revision: set.Revision, choice: chosen}
+	for entries := range slices.Chunk(chosen.ours, batch) {
+		tasks, err := s.planBatch(ctx, entries, &found)
+		switch {
+		case err != nil:
+			return nil, err
+		case found.hitLimit: // the other tasks would wait for the same limit
+			found.refuse(refused)
+			return nil, refused.Err()
+		case take != nil:
+			take(tasks, len(chosen.ours))
+		default:
+			all.tasks = append(all.tasks, tasks...)
+		}
+	}
+	found.refuse(refused)
+	return all, nil
+}
+
+// findings are what planning has to say of the tasks so far.
+type findings struct {
+	hearing
+	faults problem.List
+	// slips are the warnings of the tasks that are refused.
+	slips problem.List
+	// ofSteps are the packages' warnings about steps.
+	ofSteps  []problem.Problem
+	hitLimit bool
+}
+
+func (f *findings) refuse(refused *problem.List) {
+	f.object(refused)
+	refused.Merge(&f.faults)
+}
+
+// remarks returns the packages' warnings.
+func (f *findings) remarks() []problem.Problem { return withRemarks(f.warnings.problems(), f.ofSteps) }
+
+// planBatch returns the tasks whose plans are sound.
+func (s *Planner) planBatch(ctx context.Context, entries []*formats.Entry, found *findings) (kept []*Planned, _ error) {
+	tasks, jobs, err := s.finalPlans(ctx, s.recipes, entries)
 	if err != nil {
 		return nil, err
 	}
-	remarks = s.hear(jobs, refused)
-
-	all := &planning{packages: recipes.Packages(), revision: set.Revision, choice: chosen}
+	s.hear(jobs, &found.hearing)
 	for i, t := range tasks {
 		job := jobs[i]
 		s.warnings.AddEach(t.ID, t.Warnings)
 		for _, fault := range job.Faults {
-			refused.Add(t.ID, fault)
+			found.faults.Add(t.ID, fault)
 		}
-		refused.Add(t.ID, job.Err)
-		if errors.Is(job.Err, recipe.ErrLimit) {
-			return nil, refused.Err() // the other tasks would wait for the same limit
+		found.faults.Add(t.ID, job.Err)
+		if found.hitLimit = errors.Is(job.Err, recipe.ErrLimit); found.hitLimit {
+			return nil, nil
 		}
-		sound := job.Err == nil && s.checkPlan(t, recipes, refused) && job.Faults == nil && job.Objections == nil
+		sound := job.Err == nil && s.checkPlan(t, s.recipes, &found.faults) && job.Faults == nil && job.Objections == nil
 		if sound {
-			if sound, err = s.planSteps(ctx, t, recipes, &remarks, refused); err != nil {
+			if sound, err = s.planSteps(ctx, t, s.recipes, found); err != nil {
 				return nil, err
 			}
 		}
 		if sound {
-			all.tasks = append(all.tasks, t)
+			kept = append(kept, t)
 		} else {
-			slips.AddEach(t.ID, t.Warnings)
+			found.slips.AddEach(t.ID, t.Warnings)
 		}
 	}
-	return all, nil
+	return kept, nil
 }
 
 // finalPlans takes each task from its default plan through the recipes to the checks. Its job says how that went. They end
@@ -130,18 +182,24 @@ func (s *Planner) finish(t *Planned, job *recipe.Job) {
 	}
 }
 
-func (s *Planner) defaultPlan(entry *formats.Entry) *recipe.Job {
-	if entry.Err != nil {
-		return &recipe.Job{Err: entry.Err}
-	}
-	for name, value := range entry.Facts.Env { // before a recipe can print one
+// readFacts learns the secrets among a task's variables, before a recipe can print one.
+func (s *Planner) readFacts(entry *formats.Entry) (plan.Task, error) {
+	facts, err := entry.ReadFacts()
+	for name, value := range facts.Env {
 		s.secrets.AddFrom(plan.Params{name: value})
 	}
-	draft, err := plan.NewDraft(s.request, entry.Facts)
-	if err != nil {
-		err = fmt.Errorf("the task's own settings: %w", err)
+	return facts, err
+}
+
+func (s *Planner) defaultPlan(entry *formats.Entry) *recipe.Job {
+	job := &recipe.Job{}
+	if job.Task, job.Err = s.readFacts(entry); job.Err != nil {
+		return job
 	}
-	return &recipe.Job{Task: entry.Facts, Draft: draft, Err: err}
+	if job.Draft, job.Err = plan.NewDraft(s.request, job.Task); job.Err != nil {
+		job.Err = fmt.Errorf("the task's own settings: %w", job.Err)
+	}
+	return job
 }
 
 func (s *Planner) scaleTimeouts(t *Planned) (err error) {

@@ -42,6 +42,8 @@ type Planner struct {
 	peer *earlier
 	// plansOnly is true if that run is only planned, which needs neither its lock nor its secrets.
 	plansOnly bool
+	// runsNothing is true if the caller wants only plans.
+	runsNothing bool
 	// request is what recipes see and the run folder stores, so it has no secret.
 	request plan.Request
 	// private is the request with its secrets, and users is the plan of that alone, with no task or recipe.
@@ -114,14 +116,16 @@ func orOfAPackage(unknown error) error {
 }
 
 // Plan returns the plans of the chosen tasks, and the warnings. Its error is a [*problem.Refusal]. If that is about
-// single tasks, the plans of the others come with it.
-func (s *Planner) Plan(ctx context.Context) (_ []*Planned, _ []problem.Problem, err error) {
+// single tasks, the plans of the others come with it. If take is not nil it gets the plans instead, a batch at a time, with
+// how many tasks were chosen.
+func (s *Planner) Plan(ctx context.Context, take func(tasks []*Planned, chosen int)) (_ []*Planned, _ []problem.Problem, err error) {
 	defer s.closePackages()
 	defer func() {
 		if err = s.refusal(err); err != nil {
 			s.WarnOfSuspects()
 		}
 	}()
+	s.runsNothing = true
 	if s.opts.Reuse != "" || s.opts.Peer != "" {
 		s.plansOnly = true
 		if err := s.openEarlier(); err != nil {
@@ -132,7 +136,7 @@ func (s *Planner) Plan(ctx context.Context) (_ []*Planned, _ []problem.Problem, 
 		return nil, nil, err
 	}
 	var refused problem.List
-	all, err := s.planAll(ctx, &refused)
+	all, err := s.planAll(ctx, &refused, take)
 	if err != nil {
 		return nil, nil, err
 	}

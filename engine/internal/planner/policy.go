@@ -61,28 +61,32 @@ func (s *Planner) warnOfUnknownIDs(r recipe.Info) {
 	}
 }
 
-// hear adds the checks' objections to refused, and returns the packages' warnings.
-func (s *Planner) hear(jobs []*recipe.Job, refused *problem.List) []problem.Problem {
-	var objections, warnings remarks
+// hearing is what the packages have said of tasks.
+type hearing struct{ objections, warnings remarks }
+
+func (s *Planner) hear(jobs []*recipe.Job, h *hearing) {
 	for _, job := range jobs {
 		for _, w := range job.Overruled {
-			warnings.add(job.Task.ID, recipe.Remark{From: fmt.Sprintf("recipe %q set %s", w.Recipe, w.Field)},
+			h.warnings.add(job.Task.ID, recipe.Remark{From: fmt.Sprintf("recipe %q set %s", w.Recipe, w.Field)},
 				func() string { return overruled(w) })
 		}
 		for _, r := range job.Warnings {
-			warnings.add(job.Task.ID, r, func() string { return s.scrub(r.From + r.Text) })
+			h.warnings.add(job.Task.ID, r, func() string { return s.scrub(r.From + r.Text) })
 		}
 		for _, r := range job.Objections {
-			objections.add(job.Task.ID, r, func() string { return r.From + r.Text + whoWrote(job.Draft, r.Text) })
+			h.objections.add(job.Task.ID, r, func() string { return r.From + r.Text + whoWrote(job.Draft, r.Text) })
 		}
 	}
-	for _, p := range objections.problems() {
+}
+
+// object adds the checks' objections to refused.
+func (h *hearing) object(refused *problem.List) {
+	for _, p := range h.objections.problems() {
 		err := errors.New(p.Message)
 		for _, task := range p.Tasks {
 			refused.Add(task, err)
 		}
 	}
-	return warnings.problems()
 }
 
 func overruled(w plan.Write) string {

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/galley/galley/engine/internal/agents"
 	"github.com/galley/galley/engine/internal/attempt"
+	"github.com/galley/galley/engine/internal/formats"
 	"github.com/galley/galley/engine/internal/gateway"
 	"github.com/galley/galley/engine/internal/problem"
 	"github.com/galley/galley/engine/internal/runfolder"
@@ -23,11 +25,11 @@ type Ready struct {
 	Run results.Run
 	// Tasks are those of Run that may have attempts to run: all of them, but in a regrade of a few.
 	Tasks []*attempt.Task
-	// Metadata is that of Run's tasks and its excluded ones, by id.
-	Metadata map[string]plan.Params
-	// byID has each of Tasks, and storedPlans the earlier run's plans.
-	byID        map[string]*attempt.Task
-	storedPlans map[string]plan.Plan
+	// byID and entries have each of Tasks. The stored plans and metadata are the earlier run's.
+	byID           map[string]*attempt.Task
+	entries        map[string]*formats.Entry
+	storedPlans    map[string]plan.Plan
+	storedMetadata map[string]plan.Params
 
 	// Earlier is the run to resume, locked, or the one to regrade.
 	Earlier *runfolder.Folder
@@ -43,7 +45,7 @@ type Ready struct {
 	Gateway  *gateway.Gateway
 	// Agent is nil if the run only grades.
 	Agent agents.Agent
-	Job   func(attempt.Step) agents.Job
+	Job   func(attempt.Step) (agents.Job, error)
 	// closePackages ends the worker, in which a package's benchmark grades and its harness launches.
 	closePackages func()
 }
@@ -54,14 +56,24 @@ func (r *Ready) Task(id string) *attempt.Task { return r.byID[id] }
 // Plan returns that of one of Run's tasks, or of an excluded one.
 func (r *Ready) Plan(id string) plan.Plan {
 	if t := r.byID[id]; t != nil {
-		return t.Draft.Plan()
+		return *t.Public
 	}
 	return r.storedPlans[id]
 }
 
+// Metadata returns that of one of Run's tasks, or of an excluded one.
+func (r *Ready) Metadata(id string) (plan.Params, error) {
+	if r.entries[id] == nil {
+		return r.storedMetadata[id], nil
+	}
+	facts, err := r.entries[id].ReadFacts()
+	metadata, _ := facts.Metadata.Redact()
+	return metadata, err
+}
+
 // DropTasks lets go of all that is held for each task.
 func (r *Ready) DropTasks() {
-	r.Tasks, r.Rerun, r.Restart, r.Metadata, r.byID, r.storedPlans = nil, nil, nil, nil, nil, nil
+	r.Tasks, r.Rerun, r.Restart, r.byID, r.entries, r.storedPlans, r.storedMetadata = nil, nil, nil, nil, nil, nil, nil
 }
 
 // Close frees what preflight opened.
@@ -85,7 +97,7 @@ func (r *Ready) Close() error {
 
 // Preflight makes every check that a run needs, the cheap ones first. Its error is a [*problem.Refusal].
 func (s *Planner) Preflight(ctx context.Context) (*Ready, error) {
-	r := &Ready{Images: &results.ImageSet{}, Job: s.job, Metadata: map[string]plan.Params{}, byID: map[string]*attempt.Task{}}
+	r := &Ready{Images: &results.ImageSet{}, Job: s.job, entries: map[string]*formats.Entry{}, byID: map[string]*attempt.Task{}}
 	r.closePackages = s.closePackages
 	var all *planning
 	for _, check := range []func() error{
@@ -149,7 +161,7 @@ func (s *Planner) checkRequest(r *Ready) error {
 // readyTasks plans the chosen tasks, and reads all that running them needs.
 func (s *Planner) readyTasks(ctx context.Context, r *Ready) (*planning, error) {
 	var refused problem.List
-	all, err := s.planAll(ctx, &refused)
+	all, err := s.planAll(ctx, &refused, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -159,8 +171,7 @@ func (s *Planner) readyTasks(ctx context.Context, r *Ready) (*planning, error) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		r.Tasks, r.byID[t.ID] = append(r.Tasks, ready), ready
-		r.Metadata[t.ID], _ = t.Facts.Metadata.Redact()
+		r.Tasks, r.byID[t.ID], r.entries[t.ID] = append(r.Tasks, ready), ready, t.Entry
 		refused.Add(t.ID, err)
 	}
 	return all, refused.Err()
@@ -168,25 +179,32 @@ func (s *Planner) readyTasks(ctx context.Context, r *Ready) (*planning, error) {
 
 func (s *Planner) readyTask(ctx context.Context, t *Planned) (_ *attempt.Task, err error) {
 	ready := &attempt.Task{
-		Task: results.Task{ID: t.ID}, Dir: t.Dir, Draft: t.Draft, Combine: t.Combine,
+		Task: results.Task{ID: t.ID}, Dir: t.Dir, Writes: t.Draft.Writes(), Combine: t.Combine,
 		NoTurnSandbox: s.turnLacksSandbox(t), NoVerifierSandbox: t.NoVerifierSandbox,
 	}
 	if ready.Plan, err = s.livePlan(t); err != nil {
 		return nil, err
 	}
-	ready.Plan.Steps = t.Draft.Plan().Steps
-	ready.Steps, err = s.readySteps(ctx, t, &ready.Plan)
+	ready.Public, ready.Plan.Steps = &ready.Plan, t.Draft.Plan().Steps
+	if public := new(t.Draft.Plan()); !reflect.DeepEqual(public, ready.Public) {
+		ready.Public = public
+	}
+	if ready.Steps, err = s.readySteps(ctx, t, &ready.Plan); err != nil {
+		return nil, err
+	}
+	brief, err := ready.Steps[0].Brief()
+	ready.ByPatch = brief.ByPatch
 	switch {
 	case err != nil:
 		return nil, err
-	case s.harness.NoSandbox && !ready.Steps[0].Brief().ByPatch:
+	case s.harness.NoSandbox && !ready.ByPatch:
 		return nil, fmt.Errorf("the harness %s hands in a patch, and %s is not graded by one", s.harness.ID, s.benchmark.ID)
 	case ready.GradedInPlace() && (s.opts.KeepWork || s.gradesOnly()) && len(ready.Plan.Services)+len(ready.Plan.Main.Volumes)+len(ready.Plan.Main.Tmpfs) > 0:
 		return nil, errors.New("the task is graded beside its services and volumes, whose state neither --keep-work nor a regrade has: " +
 			"--exclude it, or give it a separate verifier")
 	case ready.GradedInPlace() && s.opts.KeepWork && !s.provider.KeepsFiles && !s.gradesOnly():
 		return nil, fmt.Errorf("--keep-work: the task is graded by the files of the agent's sandbox, and %s",
-			s.provider.CannotKeepFiles(providers.Spec{Plan: t.Private, TaskDir: t.Dir}))
+			s.provider.CannotKeepFiles(providers.Spec{Plan: t.Private(), TaskDir: t.Dir}))
 	}
 	ready.Digest, err = t.Task.Digest()
 	return ready, err
@@ -229,8 +247,9 @@ func (s *Planner) openAgent(ctx context.Context, r *Ready) error {
 	return s.checkCap(agent)
 }
 
-func (s *Planner) job(step attempt.Step) agents.Job {
-	return agents.Job{Brief: step.Brief(), Plan: *step.Plan, OnHost: s.provider.OnHost, Expand: s.expandEnv}
+func (s *Planner) job(step attempt.Step) (agents.Job, error) {
+	brief, err := step.Brief()
+	return agents.Job{Brief: brief, Plan: *step.Plan, OnHost: s.provider.OnHost, Expand: s.expandEnv}, err
 }
 
 // checkTasks asks the open provider about each sandbox, and the open agent about each step.
@@ -243,9 +262,14 @@ func (s *Planner) checkTasks(ctx context.Context, r *Ready) error {
 			refused.Add(t.ID, err)
 		}
 		for _, step := range t.Steps {
-			if r.Agent != nil {
-				refused.Add(t.ID, inStep(step.Name, agents.Check(r.Agent, s.job(step))))
+			if r.Agent == nil {
+				break
 			}
+			job, err := s.job(step)
+			if err == nil {
+				err = agents.Check(r.Agent, job)
+			}
+			refused.Add(t.ID, inStep(step.Name, err))
 		}
 		t.NoPatch = s.harness.NoSandbox && r.Run.Inputs.Predictions[t.ID] == ""
 	}

@@ -78,7 +78,7 @@ func (s *Planner) checkRegrade(r *Ready) error {
 // warnIfTurnDiffered keeps a regrade from passing off a turn as one that was taken under the new plan.
 func (s *Planner) warnIfTurnDiffered(t *attempt.Task, attemptDir string) {
 	was, err := results.Attempt{Dir: attemptDir}.Plan()
-	now, nowErr := runfolder.AsStored(s.earlier.Folder, t.Draft.Plan())
+	now, nowErr := runfolder.AsStored(s.earlier.Folder, *t.Public)
 	if err != nil || nowErr != nil {
 		return
 	}

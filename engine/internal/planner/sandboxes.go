@@ -10,15 +10,15 @@ import (
 
 // Sandboxes plans the tasks, and returns the sandboxes that one attempt at each would start. Their plans have secrets.
 func (s *Planner) Sandboxes(ctx context.Context) (specs []providers.Spec, _ *providers.Info, _ error) {
-	tasks, _, err := s.Plan(ctx)
+	tasks, _, err := s.Plan(ctx, nil)
 	if err != nil {
 		return nil, nil, err
 	}
 	// A build's arguments may be read from the host. Other variables need not be set, as nothing is to run.
 	live := func(t *Planned) *plan.Plan {
-		p := t.Private
+		p := t.Private()
 		p.Env, p.Files, p.Verifier.Env, p.Verifier.Files, p.HarnessParams = nil, nil, nil, nil, nil
-		if expanded, err := s.livePlan(&Planned{Entry: t.Entry, Draft: t.Draft, Private: p}); err == nil {
+		if expanded, err := s.livePlan(&Planned{Entry: t.Entry, Draft: t.Draft, private: &p}); err == nil {
 			return &expanded
 		}
 		return &p

@@ -70,7 +70,7 @@ func (s *Planner) findHidden() error {
 // splitSecrets makes a task's two plans of the draft that the recipes left, which has their secrets and the task's own,
 // but not the user's.
 func (s *Planner) splitSecrets(t *Planned) (err error) {
-	if t.Private, err = s.withUsersSecrets(t); err != nil {
+	if t.private, err = s.withUsersSecrets(t); err != nil {
 		return err
 	}
 	writes, changed := t.Draft.Writes(), false
@@ -90,8 +90,9 @@ func (s *Planner) splitSecrets(t *Planned) (err error) {
 		return nil
 	}
 	p := t.Draft.Plan()
+	t.private = cmp.Or(t.private, &p)
 	t.Draft = plan.Snapshot{
-		Plan: plan.Plan{Task: p.Task, Provider: p.Provider, Recipes: p.Recipes}, Dockerfiles: t.Facts.Environment.Dockerfiles,
+		Plan: plan.Plan{Task: p.Task, Provider: p.Provider, Recipes: p.Recipes}, Dockerfiles: t.Draft.Snapshot().Dockerfiles,
 	}.Draft()
 	for _, w := range writes {
 		if t.Draft, err = t.Draft.SetField(w.Origin, w.Field, w.Value); err != nil {
@@ -102,12 +103,13 @@ func (s *Planner) splitSecrets(t *Planned) (err error) {
 }
 
 // withUsersSecrets puts the user's secrets back: in their own fields, and wherever a recipe has copied a whole value that
-// it saw redacted in part, such as a proxy's address.
-func (s *Planner) withUsersSecrets(t *Planned) (_ plan.Plan, err error) {
+// it saw redacted in part, such as a proxy's address. It returns nil if there is none to put back.
+func (s *Planner) withUsersSecrets(t *Planned) (private *plan.Plan, err error) {
 	draft := t.Draft
 	restore := func(field plan.Path, value any) {
 		if err == nil {
 			draft, err = draft.SetField(plan.Origin{By: plan.ByUser}, field, value)
+			private = new(draft.Plan())
 		}
 	}
 	for _, text := range redactedTexts(draft.Plan()) {
@@ -121,19 +123,18 @@ func (s *Planner) withUsersSecrets(t *Planned) (_ plan.Plan, err error) {
 			restore(secret.Field, secret.New)
 		}
 	}
-	p := draft.Plan()
 	if err != nil || s.plansOnly {
-		return p, err
+		return private, err
 	}
-	for _, text := range redactedTexts(p) {
+	for _, text := range redactedTexts(draft.Plan()) {
 		field := text.Field
 		if field[0] != "env" {
-			return plan.Plan{}, s.refuseRedacted(t, field)
+			return nil, s.refuseRedacted(t, field)
 		}
 		s.warnings.Add(t.ID, fmt.Errorf("the sandbox gets %s with %s in it: a recipe cannot read a secret of yours, "+
 			"but can name it as ${VAR} if you pass --allow-env VAR", field, plan.Redacted))
 	}
-	return p, nil
+	return private, nil
 }
 
 // redactedTexts returns each text for a sandbox that has [plan.Redacted] in it.

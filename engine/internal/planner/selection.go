@@ -23,7 +23,7 @@ func (s *Planner) load(ctx context.Context) (formats.Set, error) {
 		for _, task := range s.opts.InlineTasks {
 			metadata, err := plan.Normalize(task.Metadata)
 			task.Metadata, _ = metadata.(map[string]any)
-			set.Entries = append(set.Entries, formats.Entry{ID: task.ID, Facts: task, Err: err, Fresh: true})
+			set.Entries = append(set.Entries, formats.Entry{ID: task.ID, Facts: &task, Err: err, Fresh: true})
 		}
 		return set, nil
 	}
@@ -34,6 +34,7 @@ func (s *Planner) load(ctx context.Context) (formats.Set, error) {
 	return s.benchmark.Load(ctx, formats.Request{
 		Path: s.opts.Path, Params: s.opts.BenchmarkParams, CacheDir: s.opts.CacheDir, Progress: s.events.Note, Gateway: s.gateway,
 		Actor: s.harness.Actor, Rows: s.opts.InlineRows, EarlierRevision: revision, HostVariable: s.allowedVariable,
+		Stowage: s.stowage(),
 	})
 }
 

@@ -20,8 +20,7 @@ import (
 
 // planSteps gives a task whose own plan is sound those of its steps, and reports whether they are sound too. Of several
 // bad steps it refuses the first, as they often share a cause.
-func (s *Planner) planSteps(ctx context.Context, t *Planned, recipes *recipe.Registry, remarks *[]problem.Problem, refused *problem.List,
-) (bool, error) {
+func (s *Planner) planSteps(ctx context.Context, t *Planned, recipes *recipe.Registry, found *findings) (bool, error) {
 	if len(t.Steps) == 0 {
 		return true, nil
 	}
@@ -36,35 +35,38 @@ func (s *Planner) planSteps(ctx context.Context, t *Planned, recipes *recipe.Reg
 	for i, step := range steps {
 		var own problem.List
 		job, name := jobs[i], t.Steps[i].Name
-		for _, remark := range s.hear(jobs[i:i+1], &own) {
-			*remarks = withRemark(*remarks, remark)
-		}
+		var said hearing
+		s.hear(jobs[i:i+1], &said)
+		said.object(&own)
+		found.ofSteps = append(found.ofSteps, said.warnings.problems()...)
 		for _, fault := range append(job.Faults, job.Err) {
 			own.Add(t.ID, fault)
 		}
 		if job.Err == nil && s.checkPlan(step, recipes, &own) {
-			own.Add(t.ID, s.checkFit(t.Private, step))
+			own.Add(t.ID, s.checkFit(t.Private(), step))
 		}
 		for _, p := range own.Problems {
-			refused.Add(t.ID, inStep(name, errors.New(p.Message)))
+			found.faults.Add(t.ID, inStep(name, errors.New(p.Message)))
 		}
 		if own.Problems != nil {
 			return false, nil
 		}
+		t.private = new(t.Private()) // which has no steps
 		t.Draft = t.Draft.WithStep(name, step.Fresh, step.Draft)
 	}
 	t.steps = steps
 	return true, nil
 }
 
-// withRemark adds what a package has said of a step, which it has often said of the task too.
-func withRemark(remarks []problem.Problem, remark problem.Problem) []problem.Problem {
-	at := slices.IndexFunc(remarks, func(p problem.Problem) bool { return strings.HasPrefix(p.Message, remark.Message) })
-	if at < 0 {
-		return append(remarks, remark)
-	}
-	if tasks := &remarks[at].Tasks; !slices.Contains(*tasks, remark.Tasks[0]) {
-		*tasks = append(*tasks, remark.Tasks[0])
+// withRemarks adds what the packages have said of steps, which they have often said of the tasks too.
+func withRemarks(remarks, ofSteps []problem.Problem) []problem.Problem {
+	for _, remark := range ofSteps {
+		at := slices.IndexFunc(remarks, func(p problem.Problem) bool { return strings.HasPrefix(p.Message, remark.Message) })
+		if at < 0 {
+			remarks = append(remarks, remark)
+		} else if tasks := &remarks[at].Tasks; !slices.Contains(*tasks, remark.Tasks[0]) {
+			*tasks = append(*tasks, remark.Tasks[0])
+		}
 	}
 	return remarks
 }
@@ -82,7 +84,7 @@ var ownFields = []string{"user", "timeouts", "network", "setup_network", "harnes
 // checkFit refuses a step that asks of the task's sandbox what cannot be changed once that runs.
 func (s *Planner) checkFit(tasks plan.Plan, step *Planned) error {
 	const shared = "all steps share one sandbox, so "
-	p := step.Private
+	p := step.Private()
 	for _, change := range plan.Diff(tasks.Values(), p.Values()) {
 		// A step's verifier may be built from a Dockerfile of its own, or not from the task's.
 		ofBuild := change.Field[0] == "build" && p.Verifier.Dockerfile != tasks.Verifier.Dockerfile && slices.Contains([]string{"images", "args"}, change.Field[1])
@@ -99,13 +101,19 @@ func (s *Planner) checkFit(tasks plan.Plan, step *Planned) error {
 	return nil
 }
 
+func (s *Planner) setting(p *plan.Plan) task.Setting {
+	return task.Setting{
+		Plan: *p, Provider: s.provider, Expand: s.expandEnv, Secret: s.secrets.Add, HoldsSecret: s.secrets.In, Unguarded: s.harness.Unguarded,
+	}
+}
+
 // readySteps reads all that running a task's steps needs. live is the task's plan as sandboxes get it.
 func (s *Planner) readySteps(ctx context.Context, t *Planned, live *plan.Plan) ([]attempt.Step, error) {
 	ready := func(of *Planned, name string, p *plan.Plan) (attempt.Step, error) {
-		step, err := of.Task.Step(ctx, task.Setting{
-			Plan: *p, Provider: s.provider, Expand: s.expandEnv, Secret: s.secrets.Add, HoldsSecret: s.secrets.In,
-			Unguarded: s.harness.Unguarded,
-		})
+		step, err := of.Task.Step(ctx, s.setting(p))
+		if err == nil && of.Stowed() {
+			step = &remade{planner: s, task: of.Task, plan: p, needs: step.Needs()}
+		}
 		if extra := s.private.ExtraInstruction; err == nil && extra != "" {
 			step = instructed{step, extra}
 		}

@@ -112,6 +112,16 @@ func (p *List) AddEach(task string, messages []string) {
 	}
 }
 
+// Merge adds the problems of another list, which must not be ByCause.
+func (p *List) Merge(other *List) {
+	for i, problem := range other.Problems {
+		p.Add("", other.causes[i])
+		for _, task := range problem.Tasks {
+			p.Add(task, other.causes[i])
+		}
+	}
+}
+
 // Err returns a [*Refusal], or nil if there is no problem.
 func (p *List) Err() error {
 	if len(p.Problems) == 0 {

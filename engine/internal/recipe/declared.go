@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -93,7 +92,7 @@ func (b Benchmark) Tasks(ctx context.Context, rows []starlib.Row, params plan.Pa
 		}
 		end := first
 		for size := 0; end < len(rows) && size < maxBatch; end++ {
-			size += sizeOf(map[string]any(rows[end].Cells))
+			size += rows[end].Size()
 		}
 		err := b.worker.use(ctx, func(p *process) error {
 			p.send(order{Call: &callJob{Place: b.place, Params: params, Rows: rows[first:end]}})
@@ -112,25 +111,6 @@ func (b Benchmark) Tasks(ctx context.Context, rows []starlib.Row, params plan.Pa
 		}
 	}
 	return context.Cause(ctx)
-}
-
-func sizeOf(v any) int {
-	size := 64
-	switch v := v.(type) {
-	case string:
-		size += len(v)
-	case json.RawMessage:
-		size += len(v)
-	case []any:
-		for _, item := range v {
-			size += sizeOf(item)
-		}
-	case map[string]any:
-		for key, item := range v {
-			size += len(key) + sizeOf(item)
-		}
-	}
-	return size
 }
 
 // Grade calls the grade function.

@@ -5,18 +5,21 @@ package rows
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/galley/galley/engine/internal/textfile"
 )
 
 // Limits, far above real use: SWE-bench Pro has 731 rows, and a list of tests reaches 270 KB.
 const (
 	maxRows        = 200_000
 	maxRowBytes    = 128 << 20
-	maxWholeFile   = 1 << 30 // a .json or .csv file is held whole
+	maxTextFile    = 1 << 30 // .json or .csv, in which nothing else bounds a row
 	maxParquetFile = 4 << 30 // unpacked
 )
 
@@ -65,6 +68,9 @@ func ReadFiles(files []string, visit func(Row) error) error {
 var formats = map[string]func(*os.File, func(Row) error) error{
 	".jsonl": readLines, ".ndjson": readLines, ".json": readJSON, ".csv": readCSV, ".parquet": readParquet,
 }
+
+// textOf returns the text of a .json or .csv file, from its start.
+func textOf(f *os.File) io.Reader { return textfile.NewReader(io.NewSectionReader(f, 0, maxTextFile)) }
 
 func extension(name string) string { return strings.ToLower(filepath.Ext(name)) }
 

@@ -109,7 +109,7 @@ func TestLimits(t *testing.T) {
 		"many.jsonl": strings.Repeat("{}\n", maxRows+1),
 		"big.json":   "", "big.jsonl": "",
 	}))
-	require.NoError(t, os.Truncate("big.json", maxWholeFile+1))
+	require.NoError(t, os.Truncate("big.json", maxTextFile+1))
 	require.NoError(t, os.Truncate("big.jsonl", maxRowBytes+1))
 	assert.Equal(t, []string{"deep.jsonl:1: a: nested more than 32 deep"}, describe("deep.jsonl"))
 	for file, want := range map[string]string{

@@ -180,11 +180,14 @@ func (f *Folder) Plans() (map[string]plan.Plan, error) {
 }
 
 // SaveTasks stores the plans and the metadata of f.Run's tasks, which are given by id.
-func (f *Folder) SaveTasks(planOf func(id string) plan.Plan, metadata map[string]plan.Params) error {
-	lines := func(name string, record func(id string) any) error {
+func (f *Folder) SaveTasks(planOf func(id string) plan.Plan, metadataOf func(id string) (plan.Params, error)) error {
+	lines := func(name string, record func(id string) (any, error)) error {
 		return write(filepath.Join(f.Dir, name), func(w io.Writer) error {
 			for _, task := range slices.Concat(f.Run.Tasks, f.Run.Excluded) {
-				if err := f.encode(w, record(task.ID), ""); err != nil {
+				line, err := record(task.ID)
+				if err != nil {
+					return err
+				} else if err := f.encode(w, line, ""); err != nil {
 					return err
 				}
 			}
@@ -192,8 +195,11 @@ func (f *Folder) SaveTasks(planOf func(id string) plan.Plan, metadata map[string
 		})
 	}
 	return errors.Join(
-		lines(plansFile, func(id string) any { return planOf(id) }),
-		lines(results.TasksFile, func(id string) any { return results.TaskRecord{ID: id, Metadata: metadata[id]} }))
+		lines(plansFile, func(id string) (any, error) { return planOf(id), nil }),
+		lines(results.TasksFile, func(id string) (any, error) {
+			metadata, err := metadataOf(id)
+			return results.TaskRecord{ID: id, Metadata: metadata}, err
+		}))
 }
 
 // SetAside moves a task's attempts among the replaced ones, in one step, so that it has none.

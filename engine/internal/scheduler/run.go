@@ -82,7 +82,7 @@ func (r *run) jobs(ctx context.Context, summary *results.Summary) (jobs []job) {
 	}
 	for _, t := range r.Ready.Tasks {
 		before := len(jobs)
-		r.hasPatches = r.hasPatches || t.Steps[0].Brief().ByPatch
+		r.hasPatches = r.hasPatches || t.ByPatch
 		for number := 1; number <= summary.K; number++ {
 			earlier := summary.Attempts[places[t.ID]*summary.K+number-1]
 			j := job{Attempt: attempt.New(t, r.folder.Files(t.Task, number), earlier), run: r, place: places[t.ID]}

@@ -42,6 +42,8 @@ type Setting struct {
 	// Unguarded has the work graded as the benchmark's own runner would, with none of galley's guards against cheating.
 	// It is only for showing a task's author what those guards stop.
 	Unguarded bool
+	// Checked is true if the step has been made before under this setting, so that its checks need not be repeated.
+	Checked bool
 }
 
 // Step is one turn of the agent, and its grading. All attempts at a task share its steps, so a step keeps nothing of
@@ -50,7 +52,8 @@ type Setting struct {
 // Every sandbox has the folders /logs/agent, /logs/verifier and /logs/artifacts, and commands have $GALLEY_LOGS_DIR
 // and $GALLEY_TESTS_DIR. The engine watches for out-of-memory kills.
 type Step interface {
-	Brief() Brief
+	// Brief fails only if the step is kept out of memory, and cannot be read back.
+	Brief() (Brief, error)
 	// Prepare makes the workspace ready, within the setup timeout, and returns what to do after the agent's turn.
 	Prepare(ctx context.Context, sandboxes Sandboxes, store Store) (Collect, error)
 	// Needs names the stored files without which the work cannot be graded.

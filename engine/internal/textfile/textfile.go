@@ -2,6 +2,8 @@
 package textfile
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -33,12 +35,20 @@ func Read(fsys fs.FS, name string, limit int64) ([]byte, error) {
 }
 
 // Check refuses text that is not UTF-8, or holds a NUL, naming the file and the line.
-func Check(name, text string) error {
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+func Check(name, text string) error { return CheckStream(name, strings.NewReader(text)) }
+
+// CheckStream is [Check] for text that is too large to hold.
+func CheckStream(name string, text io.Reader) error {
+	lines := bufio.NewReader(text)
+	for number := 1; ; number++ {
+		line, err := lines.ReadString('\n')
+		switch {
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
 			return fmt.Errorf("%s:%d: not UTF-8 text (save the file as UTF-8)", name, number)
+		case err != nil:
+			return nil
 		}
 	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"io"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -11,7 +12,7 @@ import (
 // csv returns a dict for each row, from the names in the first to the cells' text.
 func (r *reader) csv() (starlark.Value, error) {
 	var rows []starlark.Value
-	line, err := csvfile.Read(r.text, func(row csvfile.Row) error {
+	line, err := csvfile.Read(func() io.Reader { return strings.NewReader(r.text) }, func(row csvfile.Row) error {
 		dict := starlark.NewDict(len(row.Names))
 		for i, name := range row.Names {
 			_ = put(dict, name, starlark.String(strings.TrimSpace(row.Cells[i]))) // the names differ

@@ -80,11 +80,14 @@ func load(ctx context.Context, req formats.Request) (formats.Set, error) {
 func only(entries []formats.Entry, field string, wanted []string) ([]formats.Entry, error) {
 	known := map[string]bool{}
 	entries = slices.DeleteFunc(entries, func(e formats.Entry) bool {
+		if e.Err != nil {
+			return false
+		}
 		value, ok := e.Facts.Metadata[field].(string)
 		if ok {
 			known[value] = true
 		}
-		return len(wanted) > 0 && e.Err == nil && !slices.Contains(wanted, value)
+		return len(wanted) > 0 && !slices.Contains(wanted, value)
 	})
 	for _, value := range wanted {
 		if !known[value] {
@@ -120,7 +123,7 @@ func (t *definition) load(row rows.Row) formats.Entry {
 	maps.DeleteFunc(row.Fields, func(key string, _ any) bool {
 		return strings.HasPrefix(key, "rubric") || strings.HasPrefix(key, "deliverable")
 	})
-	return formats.Entry{ID: id, Fresh: true, Task: t, Facts: plan.Task{
+	return formats.Entry{ID: id, Fresh: true, Task: t, Facts: &plan.Task{
 		ID: id, Metadata: row.Fields, Timeouts: plan.Timeouts{Agent: timeout, Verifier: timeout},
 	}}
 }

@@ -22,7 +22,7 @@ type step struct {
 	brief task.Brief
 }
 
-func (s *step) Brief() task.Brief { return s.brief }
+func (s *step) Brief() (task.Brief, error) { return s.brief, nil }
 
 func (*step) Needs() []string { return nil } // an agent may deliver nothing
 

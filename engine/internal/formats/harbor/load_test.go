@@ -112,7 +112,7 @@ func TestSettingsBecomeFacts(t *testing.T) {
 		require.NoError(t, entry.Err, name)
 		texts := entry.Facts.Environment.Dockerfiles
 		texts["environment/Dockerfile"] = strings.Join(strings.Fields(texts["environment/Dockerfile"]), " ")
-		assert.Equal(t, want, entry.Facts, name)
+		assert.Equal(t, want, *entry.Facts, name)
 		assert.Empty(t, entry.Warnings, name)
 		assert.False(t, entry.Fresh, name)
 	}
@@ -361,14 +361,14 @@ func TestSkillsBenchLayouts(t *testing.T) {
 	assert.Equal(t, plan.Task{
 		ID: "new", Metadata: plan.Params{"data_version": "1.1"}, Timeouts: plan.Timeouts{Agent: 900, Verifier: 900},
 		Environment: plan.TaskEnvironment{Resources: plan.Resources{CPU: 2}},
-	}, entries[0].Facts)
+	}, *entries[0].Facts)
 	assert.Contains(t, strings.Join(entries[0].Warnings, ""), "task.md:4: ignoring the unknown key sandbox.memroy_mb")
 	brief, err := ready(t, entries[0])
 	require.NoError(t, err)
 	assert.Equal(t, []string{"Do it.\n\n## Hints"}, brief.Prompts)
 	assert.Equal(t, plan.Task{
 		ID: "old", Metadata: plan.Params{"data_version": "1.0"}, Timeouts: plan.Timeouts{Agent: 50, Verifier: 50},
-	}, entries[1].Facts)
+	}, *entries[1].Facts)
 
 	for given, want := range map[any]string{int64(1): "1.0", 1.1: "1.1", "1.1-oracle": "1.1-oracle"} {
 		entry := load(t, SkillsBench, "", plan.Params{"data_version": given, "dataset_source_dir": dir})[1]
@@ -418,7 +418,7 @@ func FuzzSettings(f *testing.F) {
 			require.ErrorContains(t, entry.Err, file)
 			return
 		}
-		_, err := plan.NewDraft(plan.Request{}, entry.Facts)
+		_, err := plan.NewDraft(plan.Request{}, *entry.Facts)
 		require.NoError(t, err, "a task that loads has a plan")
 	})
 }

@@ -145,7 +145,7 @@ type step struct {
 	brief task.Brief
 }
 
-func (s *step) Brief() task.Brief { return s.brief }
+func (s *step) Brief() (task.Brief, error) { return s.brief, nil }
 
 func (s *step) Needs() []string {
 	if s.separate {

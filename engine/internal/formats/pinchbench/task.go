@@ -83,7 +83,7 @@ func (t *definition) load(verifierTimeout plan.Seconds) formats.Entry {
 		return formats.Entry{ID: id, Err: err}
 	}
 	warnings := front.Warnings()
-	return formats.Entry{ID: id, Warnings: warnings, Fresh: true, Task: t, Facts: plan.Task{
+	return formats.Entry{ID: id, Warnings: warnings, Fresh: true, Task: t, Facts: &plan.Task{
 		ID: id, Metadata: front.Values(),
 		Timeouts: plan.Timeouts{Agent: cmp.Or(draft.Plan().Timeouts.Agent, 120), Verifier: verifierTimeout},
 	}}

@@ -46,7 +46,7 @@ func (d *dataset) entry(row rows.Row) formats.Entry {
 	maps.DeleteFunc(metadata, func(key string, _ any) bool { return isHidden(key) })
 	return formats.Entry{
 		ID:    in.ID,
-		Facts: plan.Task{ID: in.ID, Metadata: metadata, Timeouts: plan.Timeouts{Verifier: d.timeout}},
+		Facts: &plan.Task{ID: in.ID, Metadata: metadata, Timeouts: plan.Timeouts{Verifier: d.timeout}},
 		Fresh: true,
 		Task:  &definition{dataset: d, instance: in, place: row.Place},
 	}

@@ -68,6 +68,8 @@ func (f family) load(ctx context.Context, req formats.Request) (formats.Set, err
 		entry := d.entry(row)
 		if first, twice := places[entry.ID]; twice && entry.Err == nil {
 			entry = formats.Entry{ID: entry.ID, Err: row.Errorf("the instance_id %s is also at %s", entry.ID, first)}
+		} else if entry.Err == nil {
+			entry = d.stow(entry)
 		}
 		places[entry.ID] = row.Place
 		set.Entries = append(set.Entries, entry)

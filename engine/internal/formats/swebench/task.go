@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galley/galley/engine/internal/formats"
 	"github.com/galley/galley/engine/internal/task"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
@@ -22,34 +23,52 @@ type definition struct {
 	place string
 }
 
-func (t *definition) Supports(s task.Setting) error {
+// stow returns what stands in for an entry that has loaded.
+func (d *dataset) stow(entry formats.Entry) formats.Entry {
+	t := entry.Task.(*definition)
+	place := t.place
+	remake := func(in instance) task.Task { return &definition{dataset: d, instance: in, place: place} }
+	return formats.Stow(d.req.Stowage, entry, t.instance, remake, d.Supports)
+}
+
+func (d *dataset) Supports(s task.Setting) error {
 	switch p := s.Plan; {
-	case s.Provider.OnHost && (t.pro || t.params.NeedsImage):
-		return fmt.Errorf("%s needs each task's image, and %s", t.req.Benchmark, s.Provider.LacksImages(providers.Spec{Plan: s.Plan}))
+	case s.Provider.OnHost && (d.pro || d.params.NeedsImage):
+		return fmt.Errorf("%s needs each task's image, and %s", d.req.Benchmark, s.Provider.LacksImages(providers.Spec{Plan: s.Plan}))
 	case p.Workspace.Repo == "" || p.Workspace.Prepare == "":
 		return errors.New("the plan does not say where the repository is: enable the built-in recipes " +
 			"(--recipe builtin), or set workspace.repo and workspace.prepare")
 	case s.Provider.OnHost && p.Workspace.Prepare != plan.GitClone:
 		return fmt.Errorf(`%s has no image to hold the repository: workspace.prepare must be "git_clone"`, s.Provider.ID)
-	case t.pro && p.Workspace.Prepare == plan.GitClone:
+	case d.pro && p.Workspace.Prepare == plan.GitClone:
 		return fmt.Errorf(`%s's scripts need the repository that its images hold: "git_clone" is not `+
-			`supported as prepare_mode or workspace.prepare`, t.req.Benchmark)
+			`supported as prepare_mode or workspace.prepare`, d.req.Benchmark)
 	}
 	return s.CheckReplaceable("files of the repository", s.Plan.Workspace.Repo)
 }
 
-func (t *definition) Step(ctx context.Context, s task.Setting) (task.Step, error) {
-	err := t.checkFields(s.Plan)
+// check also fetches what the task lacks.
+func (t *definition) check(ctx context.Context, p plan.Plan) error {
+	err := t.checkFields(p)
 	if err == nil {
 		_, err = t.judge(ctx)
 	}
-	if err == nil && s.Plan.Workspace.Prepare == plan.GitClone {
+	if err == nil && p.Workspace.Prepare == plan.GitClone {
 		_, err = t.history(ctx)
 	}
 	if _, shared := errors.AsType[fetchError](err); shared {
-		return nil, err // preflight reports it once
+		return err // preflight reports it once
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.place, err)
+		return fmt.Errorf("%s: %w", t.place, err)
+	}
+	return nil
+}
+
+func (t *definition) Step(ctx context.Context, s task.Setting) (task.Step, error) {
+	if !s.Checked {
+		if err := t.check(ctx, s.Plan); err != nil {
+			return nil, err
+		}
 	}
 	brief := task.Brief{ByPatch: true, Statement: t.statement(), Solution: task.Solution{Patch: t.Patch}}
 	brief.Prompts = []string{prompt(brief.Statement, s)}
@@ -66,7 +85,7 @@ type step struct {
 	brief task.Brief
 }
 
-func (s *step) Brief() task.Brief { return s.brief }
+func (s *step) Brief() (task.Brief, error) { return s.brief, nil }
 
 func (*step) Needs() []string { return []string{results.PatchFile} }
 

@@ -48,7 +48,7 @@ func (t *definition) Step(ctx context.Context, setting task.Setting) (_ task.Ste
 	switch {
 	case t.Test != "":
 		s.script, err = t.asScript().Step(setting)
-	case t.declared.AsksJudge && t.judge != nil:
+	case t.declared.AsksJudge && t.judge != nil && !setting.Checked:
 		err = t.judge.Ready(setting.Secret)
 	}
 	if err == nil && (t.Test != "" || t.turnNeedsSandbox()) {
@@ -115,7 +115,7 @@ func (t *definition) Digest() (string, error) {
 	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), err
 }
 
-func (s *step) Brief() task.Brief { return s.brief }
+func (s *step) Brief() (task.Brief, error) { return s.brief, nil }
 
 func (s *step) Needs() []string {
 	if len(s.Collect) > 0 {

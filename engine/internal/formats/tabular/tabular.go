@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/galley/galley/engine/internal/formats"
 	"github.com/galley/galley/engine/internal/formats/internal/dataset"
@@ -58,10 +57,14 @@ type benchmark struct {
 	// waiting are the rows that are yet to become tasks, and at has their places.
 	waiting []starlib.Row
 	at      []string
+	size    int
 }
 
-// batch is how many rows are read before they become tasks.
-const batch = 256
+// Rows are read until there are this many, or their text is this large, and then become tasks.
+const (
+	batchRows  = 256
+	batchBytes = 8 << 20
+)
 
 func (b *benchmark) load(ctx context.Context) (_ formats.Set, err error) {
 	var p params
@@ -85,7 +88,7 @@ func (b *benchmark) load(ctx context.Context) (_ formats.Set, err error) {
 		if row.Err == nil {
 			b.take(row)
 		}
-		if len(b.waiting) == batch || row.Err != nil {
+		if len(b.waiting) == batchRows || b.size >= batchBytes || row.Err != nil {
 			err = b.addTasks(ctx)
 		}
 		if row.Err != nil {
@@ -102,11 +105,12 @@ func (b *benchmark) load(ctx context.Context) (_ formats.Set, err error) {
 func (b *benchmark) take(row rows.Row) {
 	names, cells := row.AsWritten()
 	b.waiting, b.at = append(b.waiting, starlib.Row{Names: names, Cells: cells}), append(b.at, row.Place)
+	b.size += b.waiting[len(b.waiting)-1].Size()
 }
 
 func (b *benchmark) addTasks(ctx context.Context) error {
 	from, at, next := b.waiting, b.at, 0
-	b.waiting, b.at = nil, nil
+	b.waiting, b.at, b.size = nil, nil, 0
 	err := b.code.Tasks(ctx, from, b.req.Declared, func(i int, made *starlib.RowTask, warnings []starlib.Remark, err error) {
 		entry := formats.Entry{ID: at[i], Err: err} // the error has no place of a row, so that like ones are grouped
 		if next = i + 1; made == nil && err == nil {
@@ -131,7 +135,7 @@ func (b *benchmark) entry(row starlib.Row, place string, made *starlib.RowTask) 
 	}
 	b.places[made.ID] = place
 	t := &definition{benchmark: b, RowTask: made, place: place}
-	entry := formats.Entry{ID: made.ID, Task: t, Facts: plan.Task{
+	entry := formats.Entry{ID: made.ID, Task: t, Facts: &plan.Task{
 		ID: made.ID, Metadata: maps.Clone(made.Metadata), Workdir: made.Workdir, User: made.User, Env: made.Env,
 		Timeouts: made.Timeouts, Network: made.Network,
 		Environment: plan.TaskEnvironment{DockerImage: made.Image, Resources: made.Resources},
@@ -143,18 +147,21 @@ func (b *benchmark) entry(row starlib.Row, place string, made *starlib.RowTask) 
 		if t.row = row; b.declared.AsksJudge && b.judge == nil {
 			entry.Warnings = []string{judge.Missing}
 		}
-		for _, cell := range row.Cells { // so that a picture is held once
-			if text, _ := cell.(string); slices.Contains(made.Pictures, text) {
-				made.Pictures[slices.Index(made.Pictures, text)] = text
-			}
-		}
 	}
 	if b.req.Actor == task.OnlyAnswers && len(made.Files)+len(made.Attachments) > 0 {
 		entry.Warnings = append(entry.Warnings, "the harness runs no command, so the model does not see the task's files")
 	}
 	entry.NoTurnSandbox, entry.NoVerifierSandbox = !t.turnNeedsSandbox(), made.Test == ""
 	entry.Fresh = entry.NoTurnSandbox || entry.NoVerifierSandbox
-	return entry
+	return formats.Stow(b.req.Stowage, entry, content{made, t.row}, func(c content) task.Task {
+		return &definition{benchmark: b, RowTask: c.Made, place: place, row: c.Row}
+	}, t.supports())
+}
+
+// content is what a task has of its own.
+type content struct {
+	Made *starlib.RowTask
+	Row  starlib.Row
 }
 
 // definition is a task.
@@ -187,15 +194,23 @@ func (t *definition) turnNeedsSandbox() bool {
 	return gradedByFiles
 }
 
-func (t *definition) Supports(s task.Setting) error {
+func (t *definition) Supports(s task.Setting) error { return t.supports()(s) }
+
+// supports returns a function that holds nothing of the task.
+func (t *definition) supports() func(task.Setting) error {
+	var refusal error
 	switch {
 	case t.req.Actor == task.OnlyAnswers && len(t.Collect) > 0:
-		return errors.New("the task is graded by the files that an agent leaves, and the harness runs no command")
+		refusal = errors.New("the task is graded by the files that an agent leaves, and the harness runs no command")
 	case t.req.Actor == task.OnlyAnswers && t.Test != "" && !t.asScript().ReadsAnswer():
-		return errors.New("the harness only answers, and the task's test does not read $GALLEY_ANSWER_FILE: " +
+		refusal = errors.New("the harness only answers, and the task's test does not read $GALLEY_ANSWER_FILE: " +
 			"use an agent with tools, such as bash_agent")
-	case s.Provider.OnHost && t.Image != "" && (t.Test != "" || t.turnNeedsSandbox()):
-		return fmt.Errorf("the task needs its image, and %s", s.Provider.LacksImages(providers.Spec{Plan: s.Plan}))
 	}
-	return nil
+	needsImage := t.Image != "" && (t.Test != "" || t.turnNeedsSandbox())
+	return func(s task.Setting) error {
+		if refusal == nil && needsImage && s.Provider.OnHost {
+			return fmt.Errorf("the task needs its image, and %s", s.Provider.LacksImages(providers.Spec{Plan: s.Plan}))
+		}
+		return refusal
+	}
 }

@@ -28,5 +28,5 @@ func Brief(t testing.TB, from task.Task, p plan.Plan) (task.Brief, error) {
 	if err != nil {
 		return task.Brief{}, err
 	}
-	return step.Brief(), nil
+	return step.Brief()
 }
