@@ -18,6 +18,7 @@ import (
 	"github.com/galley/galley/engine/results"
 	"github.com/galley/galley/providers"
 	"github.com/galley/galley/providers/hostprocess"
+	"github.com/galley/galley/testdata/testenv"
 )
 
 // experimentOf has a run of opts for each change, and takes its limits from opts.
@@ -219,20 +220,22 @@ func TestAProviderThatStaysAwayEndsAllItsRunsAfterOneWait(t *testing.T) {
 	assert.Equal(t, 3, summary.Runs[0].Passed)
 }
 
-// BenchmarkExperiment shows that an attempt costs the same however many runs there are.
-func BenchmarkExperiment(b *testing.B) {
-	for _, runs := range []int{4, 16, 64} {
-		b.Run(fmt.Sprintf("runs=%d", runs), func(b *testing.B) {
-			e := experimentOf(onHost(b, twoTasks), slices.Repeat([]func(*engine.Options){harness("nop")}, runs)...)
-			e.ID = ""
-			b.ReportAllocs()
-			for b.Loop() {
-				_, err := engine.RunExperiment(b.Context(), e)
-				require.NoError(b, err)
-			}
-			b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(b.N*runs*len(twoTasks)), "ms/attempt")
-		})
+// BenchmarkExperimentGrowth has runs of two tasks, and then two runs.
+func BenchmarkExperimentGrowth(b *testing.B) {
+	experiment := func(b *testing.B, runs, taskCount int) (int, func()) {
+		all := tasks{}
+		for i := range taskCount {
+			all[fmt.Sprint("t", i)] = testenv.Task{Test: "true"}
+		}
+		e := experimentOf(onHost(b, all), slices.Repeat([]func(*engine.Options){harness("nop")}, runs)...)
+		e.ID = ""
+		return runs * taskCount, func() {
+			_, err := engine.RunExperiment(b.Context(), e)
+			require.NoError(b, err)
+		}
 	}
+	testenv.Growth(b, "runs", 6, "attempt", func(b *testing.B, runs int) (int, func()) { return experiment(b, runs, 2) })
+	testenv.Growth(b, "tasks", 100, "attempt", func(b *testing.B, count int) (int, func()) { return experiment(b, 2, count) })
 }
 
 func TestRunsGetIdsThatFitAndDiffer(t *testing.T) {

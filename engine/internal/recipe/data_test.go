@@ -18,14 +18,14 @@ import (
 
 var dataFormats = []string{"json", "yaml", "toml", "csv"}
 
-// withDigests makes a package that pins 100,000 images, and returns the last task and the image that it should get.
-func withDigests(t testing.TB, format string) (dir string, task plan.Task, want string) {
+// withDigests makes a package that pins so many images, and returns the last task and the image that it should get.
+func withDigests(t testing.TB, format string, count int) (dir string, task plan.Task, want string) {
 	form := map[string][3]string{
 		"json": {"{\n", "  %q: %q,\n", "  \"end\": \"\"\n}\n"}, "yaml": {"", "%s: %s\n"}, "toml": {"", "%q = %q\n"}, "csv": {"image,digest\n", "%s,%s\n"},
 	}[format]
 	var text strings.Builder
 	text.WriteString(form[0])
-	for i := range 100_000 {
+	for i := range count {
 		image := fmt.Sprintf("swebench/sweb.eval.x86_64.scikit-learn_1776_scikit-learn-%06d:latest", i)
 		digest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(image)))
 		fmt.Fprintf(&text, form[1], image, digest)
@@ -44,7 +44,7 @@ RECIPE_CLASSES = [recipe(id = "pin", apply = lambda plan, req, task: plan.set(im
 func TestAHundredThousandDigestsFitTheDefaultStepsAndMemory(t *testing.T) {
 	for _, format := range dataFormats {
 		t.Run(format, func(t *testing.T) {
-			dir, task, want := withDigests(t, format)
+			dir, task, want := withDigests(t, format, 100_000)
 			r := load(t, recipe.Options{Dirs: []string{dir}, Limits: recipe.Limits{Timeout: 5 * time.Minute}}) // time is the benchmark's
 			draft, _, err := apply(t, r, verified(nil), task)
 			require.NoError(t, err)
@@ -57,7 +57,7 @@ func TestAHundredThousandDigestsFitTheDefaultStepsAndMemory(t *testing.T) {
 // fork into a child's peak, so the worker's own is read from /proc.
 func BenchmarkDigests(b *testing.B) {
 	for _, format := range dataFormats {
-		dir, task, _ := withDigests(b, format)
+		dir, task, _ := withDigests(b, format, 100_000)
 		b.Run("load/"+format, func(b *testing.B) {
 			before, peak := workerTime(b), 0
 			for b.Loop() {

@@ -132,7 +132,7 @@ func TestInChromium(t *testing.T) {
 	})
 
 	b.run(t, "a long list has pages, and Back returns to its place", func(t *testing.T) {
-		b.open(serve(t, manyAttempts(t, 25, 10)).URL)
+		b.open(serve(t, manyAttempts(t, t.TempDir(), "many", 25, 10)).URL)
 		b.click(".pager a", "Next")
 		b.see("101–200 of 250")
 		b.click("td .name", "task-18")

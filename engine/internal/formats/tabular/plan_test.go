@@ -161,21 +161,23 @@ BENCHMARKS.append(benchmark(id = "child", extends = "own", params = {"opening": 
 	assert.Equal(t, []any{"Q: ", "Say: "}, []any{last[0].Params[0].Default, last[1].Params[0].Default})
 }
 
-// BenchmarkRows makes tasks and plans of 10,000 rows, with a package's own benchmark.
-func BenchmarkRows(b *testing.B) {
-	rows := make([]string, 10_000)
-	for i := range rows {
-		rows[i] = fmt.Sprintf(`{"id": %d, "ask": %q, "check": "test -f done", "fix": "touch done", "topic": "shell"}`, i, strings.Repeat("word ", 100))
-	}
-	o := options(b, `
+// BenchmarkRowsGrowth makes tasks and plans of rows, with a package's own benchmark.
+func BenchmarkRowsGrowth(b *testing.B) {
+	testenv.Growth(b, "rows", 1000, "row", func(b *testing.B, count int) (int, func()) {
+		rows := make([]string, count)
+		for i := range rows {
+			rows[i] = fmt.Sprintf(`{"id": %d, "ask": %q, "check": "test -f done", "fix": "touch done", "topic": "shell"}`, i, strings.Repeat("word ", 100))
+		}
+		o := options(b, `
 def _task(row):
     return {"id": row["id"], "prompt": row["ask"], "image": "python:3.13", "test": row["check"], "solution": row["fix"],
             "metadata": {"topic": row["topic"]}}
 
 BENCHMARKS = [benchmark(id = "own", task = _task)]`, "oracle", rows...)
-	for b.Loop() {
-		plans, err := engine.Plan(b.Context(), o)
-		require.NoError(b, err)
-		require.Len(b, plans.Tasks, len(rows))
-	}
+		return count, func() {
+			plans, err := engine.Plan(b.Context(), o)
+			require.NoError(b, err)
+			require.Len(b, plans.Tasks, count)
+		}
+	})
 }
