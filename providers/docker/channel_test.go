@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
 	"github.com/galley/galley/providers/docker"
 	"github.com/galley/galley/testdata/testenv"
@@ -178,7 +180,54 @@ func TestNoCommandRunsTwiceOrIsLostWhenItsChannelIsSignalled(t *testing.T) {
 		require.NoError(t, err, "which would earn the agent a new turn")
 		assert.Equal(t, providers.Exit{Code: 137}, exit)
 		assert.Equal(t, "once", sh(t, sb, "cat /runs"))
+		running, err := sb.Processes(t.Context())
+		require.NoError(t, err)
+		assert.Zero(t, running, "it would run on past any timeout")
 	})
+	t.Run("with any other signal", func(t *testing.T) {
+		t.Parallel()
+		sb := start(t, provider, specOf(testenv.Debian))
+		assert.Equal(t, "unharmed", sh(t, sb, "for s in TERM HUP INT PIPE TSTP; do kill -$s "+channel+"; done; echo unharmed"))
+		assert.Len(t, costlyCalls(t, sb), 1)
+	})
+}
+
+func TestWhatACommandSetsForItsChannelReachesNoOther(t *testing.T) {
+	const settings = "nice; ionice; chrt -p $$ | cut -d: -f2; grep Cpus_allowed: /proc/self/status; cat /proc/self/limits"
+	sb := start(t, open(t), specOf(testenv.Debian))
+	want := sh(t, sb, settings)
+	for _, set := range []string{
+		"renice -n 19 -p", "ionice -c 3 -p", "chrt -i -p 0", "taskset -p 1", "prlimit --fsize=0 --pid", "prlimit --nofile=2 --pid",
+	} {
+		sh(t, sb, set+" "+channel)
+		assert.Equal(t, want, sh(t, sb, settings), set)
+	}
+}
+
+func TestAnAgentThatIsNotRootGetsNoSecondChannel(t *testing.T) {
+	spec := specOf(testenv.Debian)
+	spec.Plan.User = "nobody"
+	sb := start(t, open(t), spec)
+	const mine = `grep -ls ^galley-channel /proc/[0-9]*/comm | while read -r f; do grep -c "^Uid:.$(id -u)" ${f%/*}/status; done | grep -c 1`
+	run(t, sb, providers.Command{Script: "echo builders:x:4821:nobody >>/etc/group", User: providers.Root})
+	assert.Equal(t, "1", sh(t, sb, mine), "its first command may have a new one, as set-up often changes the accounts")
+	sh(t, sb, "kill -9 -1")
+	assert.Equal(t, "0", sh(t, sb, mine))
+	assert.Equal(t, "0", run(t, sb, providers.Command{Script: mine, User: "4821"}))
+}
+
+func TestAConnectionThatDropsUnderACommandIsTheEnginesFault(t *testing.T) {
+	gate, sb := startBehindGate(t)
+	cut := sync.OnceFunc(func() { gate.Cut(); gate.Mend() })
+	_, err := sb.Exec(t.Context(), providers.Command{Script: "echo started; sleep 600", Stdout: onWrite(cut)})
+	requireFault(t, err, plan.FaultProvider, true, "")
+}
+
+type onWrite func()
+
+func (f onWrite) Write(p []byte) (int, error) {
+	f()
+	return len(p), nil
 }
 
 func TestABackgroundProcessMayFloodItsChannel(t *testing.T) {

@@ -59,7 +59,7 @@ const plainTar = systemTools + "unset TAR_OPTIONS; "
 //go:embed processes.sh
 var processesScript string
 
-// choreTime is how long a short cut may take before it counts as stopped. It leaves a kill time for the long way.
+// choreTime bounds the image's tar on a small archive, and the killing of a chore.
 const choreTime = 20 * time.Second
 
 // Sandbox implements [providers.Sandbox] and [providers.Listener].
@@ -102,7 +102,8 @@ func (s *Sandbox) Exec(ctx context.Context, cmd providers.Command) (providers.Ex
 // longestChore is well within what Linux and Modal allow an argument.
 const longestChore = 32 << 10
 
-// chore spares a command the wrapper, which costs several times what a short script does. It is not done if it was cut short.
+// chore spares a command the wrapper, which costs several times what a short script does. It is not done if it
+// was cut short, or its status could mean that its shell never started.
 func (s *Sandbox) chore(ctx context.Context, cmd providers.Command) (_ providers.Exit, done bool, _ error) {
 	tag := rand.Text()
 	var out boundedBuffer

@@ -32,12 +32,14 @@ func Open(ctx context.Context, c Container, spec providers.Spec) (*Sandbox, erro
 // OpenWithChannels is [Open] for a container in which each process is costly to start, and a Live one is not costly to
 // talk to. Its processes then start through [relay.Channels].
 func OpenWithChannels(ctx context.Context, c Container, spec providers.Spec) (*Sandbox, error) {
-	channels := relay.NewChannels(c.Run)
-	s, err := open(ctx, &Sandbox{container: c, start: channels.Run, channels: channels}, spec)
+	s := &Sandbox{container: c}
+	s.channels = relay.NewChannels(relay.Sandbox{Run: c.Run, Kill: s.killCommand}, spec.Plan.User)
+	s.start = s.channels.Run
+	opened, err := open(ctx, s, spec)
 	if err != nil {
-		channels.Close()
+		s.channels.Close()
 	}
-	return s, err
+	return opened, err
 }
 
 func open(ctx context.Context, s *Sandbox, spec providers.Spec) (*Sandbox, error) {
@@ -73,7 +75,7 @@ func (s *Sandbox) setUp(ctx context.Context, spec providers.Spec) error {
 	if s.agentIsRoot = strings.HasPrefix(owner, "0:"); !s.agentIsRoot {
 		_, err = s.housekeep(ctx, providers.Root, makeDirs+"make_dirs "+shellescape.Quote(owner))
 	} else if owner == "0:0" && s.channels != nil {
-		s.channels.Alias(providers.Root, spec.Plan.User)
+		s.channels.AgentIsRoot()
 	}
 	return err
 }

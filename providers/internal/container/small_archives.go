@@ -18,9 +18,9 @@ import (
 )
 
 // A Docker engine spends tens of milliseconds on each archive that it moves, so small ones go through the image's own
-// tar, in a channel. An outcome must not depend on an archive's size, so the engine is left all that some tar does
-// otherwise, and all that fails. It is also left the archives of an agent that is not root, whose files root's tar
-// should not meet.
+// tar, in a channel. An outcome must not depend on an archive's size, so the engine handles any that tars treat
+// differently, and any on which tar fails. It also handles all of them if the agent is not root, so that root's tar
+// never meets that agent's files.
 
 // smallArchive is the size from which a call's own cost no longer matters.
 const smallArchive = 128 << 10

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +19,8 @@ import (
 const (
 	// answerTime is how long a channel may take over an order before galley looks into it.
 	answerTime = 2 * time.Second
+	// wakeTime is how often galley wakes a channel that runs one of its own scripts, in case a command has stopped it.
+	wakeTime = 20 * time.Second
 	// maxCarried is how much output a channel carries before a new one takes over. A service may keep all that a
 	// process prints, and a background process that floods an idle channel should not be read for ever.
 	maxCarried = 16 << 20
@@ -27,8 +28,16 @@ const (
 	killedStatus = 128 + 9
 )
 
-// errNotRun is for a process that a channel is sure not to have started.
-var errNotRun = errors.New("the channel did not run the process")
+var (
+	// errNotRun is for a process that a channel is sure not to have started.
+	errNotRun = errors.New("the channel did not run the process")
+	// errKilled is for a process whose channel a command has killed. It may still be running.
+	errKilled = errors.New("the channel was killed")
+)
+
+func lostConnection() error {
+	return plan.Transientf(plan.FaultProvider, "the connection that carries the sandbox's commands was lost")
+}
 
 // channelPrograms sets start.sh's variables. They travel as an argument, which a shell reads far faster than its input.
 var channelPrograms = sync.OnceValue(func() string {
@@ -75,9 +84,12 @@ func openChannel(ctx context.Context, run shell.Runner, p shell.Process) *channe
 	}}
 	script := fileVariables("galley-channel-"+rand.Text()) + channelPrograms() + startScript
 	go func() {
-		_, err := run(ctx, shell.Process{
+		status, err := run(ctx, shell.Process{
 			Argv: []string{"/bin/sh", "-c", script}, User: p.User, Dir: p.Dir, Live: true, Stdin: input, Stdout: output, Stderr: io.Discard,
 		})
+		if err == nil && status == endedStatus { // which no command can cause
+			err = lostConnection()
+		}
 		output.CloseWithError(err)
 	}()
 	go func() {
@@ -98,7 +110,7 @@ func isClosed(c chan struct{}) bool {
 	}
 }
 
-// exec is a [shell.Runner] for a process whose order has been made. Its error may be errNotRun.
+// exec is a [shell.Runner] for a process whose order has been made. Its error may be errNotRun or errKilled.
 func (c *channel) exec(ctx context.Context, p shell.Process, order []byte) (int, error) {
 	j := &job{Process: p, opened: make(chan struct{}), done: make(chan struct{})}
 	if !c.setJob(j) {
@@ -106,56 +118,88 @@ func (c *channel) exec(ctx context.Context, p shell.Process, order []byte) (int,
 	}
 	defer c.setJob(nil)
 	go c.orders.Write(order) //nolint:errcheck // it fails only once the channel has ended
-	if err := c.awaitOpening(ctx, j); err != nil {
+	killedByUs, err := c.awaitOpening(ctx, j)
+	if err != nil {
 		c.close() // the order may yet be taken up, and must not be mistaken for the next
 		return 0, err
 	}
-	select {
-	case <-j.done:
-	case <-c.ended:
-	case <-ctx.Done():
-		return 0, ctx.Err()
+	if err := c.awaitEnd(ctx, j); err != nil {
+		return 0, err
 	}
 	switch {
 	case isClosed(j.done):
 		return j.status, j.err
 	case c.err != nil:
 		return 0, c.err
-	case isClosed(j.opened):
-		return killedStatus, nil
+	case !isClosed(j.opened):
+		return 0, errNotRun
+	case killedByUs: // it was not silent, and its frames were late
+		return 0, lostConnection()
 	}
-	return 0, errNotRun
+	return 0, errKilled
 }
 
-// awaitOpening returns once the program has taken up a job, or has ended. If it is silent, a command may have stopped it
-// with a signal, or the provider may have lost the connection. A process that is started the usual way tells which.
-func (c *channel) awaitOpening(ctx context.Context, j *job) error {
+// awaitOpening returns once the program has answered an order, or has ended. If it is silent, a command may have stopped
+// it with a signal, or the provider may have lost the connection. A process that is started the usual way tells which.
+func (c *channel) awaitOpening(ctx context.Context, j *job) (killed bool, err error) {
 	signals := []string{"CONT", "CONT", "KILL"}
 	for wait := answerTime; ; {
 		select {
 		case <-j.opened:
+			return len(signals) == 0, nil
+		case <-j.done:
+			return false, nil
+		case <-c.ended:
+			return len(signals) == 0, nil
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-time.After(wait):
+		}
+		if c.pid.Load() == 0 { // the provider is still starting it
+			continue
+		} else if len(signals) == 0 {
+			return true, lostConnection()
+		}
+		if err := c.signal(ctx, signals[0]); err != nil && !isClosed(j.opened) {
+			return false, err
+		}
+		signals, wait = signals[1:], 2*wait
+	}
+}
+
+// awaitEnd returns once a job is done, or the program has ended. A command is left to its timeout.
+func (c *channel) awaitEnd(ctx context.Context, j *job) error {
+	var wake <-chan time.Time
+	for {
+		if j.Tag == "" {
+			wake = time.After(wakeTime)
+		}
+		select {
+		case <-j.done:
 			return nil
 		case <-c.ended:
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(wait):
+		case <-wake:
+			if err := c.signal(ctx, "CONT"); err != nil && !isClosed(j.done) {
+				return err
+			}
 		}
-		pid := c.pid.Load()
-		if pid == 0 { // the provider is still starting it
-			continue
-		} else if len(signals) == 0 {
-			return plan.Transientf(plan.FaultProvider, "the connection that carries the sandbox's commands no longer answers")
-		}
-		_, err := c.run(ctx, shell.Process{
-			Argv: []string{"/bin/sh", "-c", "kill -" + signals[0] + " " + strconv.Itoa(int(pid))},
-			User: c.user, Dir: "/", Stdout: io.Discard, Stderr: io.Discard,
-		})
-		if err != nil && !isClosed(j.opened) {
-			return err
-		}
-		signals, wait = signals[1:], 2*wait
 	}
+}
+
+// signal has the provider start a shell that sends the program a signal.
+func (c *channel) signal(ctx context.Context, name string) error {
+	var said firstBytes
+	status, err := c.run(ctx, shell.Process{
+		Argv: []string{"/bin/sh", "-c", fmt.Sprintf("kill -%s %d; echo sent", name, c.pid.Load())},
+		User: c.user, Dir: "/", Stdout: &said, Stderr: io.Discard,
+	})
+	if err == nil && said.kept.String() != "sent\n" {
+		return plan.Faultf(plan.FaultSandboxBroken, "the sandbox is there, but its shell no longer runs commands (exit status %d)", status)
+	}
+	return err
 }
 
 // close ends the program, and waits until nothing more is read from it.
@@ -172,11 +216,13 @@ func (c *channel) setJob(j *job) bool {
 	return !c.deaf
 }
 
-// isSpent reports whether the channel should be given no more processes.
+func (c *channel) hasEnded() bool { return isClosed(c.ended) }
+
+// isSpent reports whether a new channel should take over.
 func (c *channel) isSpent() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.carried > maxCarried || isClosed(c.ended)
+	return c.carried > maxCarried || c.hasEnded()
 }
 
 // receive reads frames until they end, with the provider's error if there was one, or until one makes no sense.
@@ -224,7 +270,9 @@ func (c *channel) handle(h header, data []byte) bool {
 		c.pid.CompareAndSwap(0, h.n)
 	case j == nil || isClosed(j.done): // it is from a process that galley has hung up on
 		c.deaf = j == nil && c.carried > maxCarried
-	case !isClosed(j.opened): // and so is all that comes before the opening
+	case h.kind == kindFailed:
+		j.finish(0, errNotRun)
+	case !isClosed(j.opened): // all else before the opening is from the last process too
 		if h.kind == kindOpen {
 			close(j.opened)
 		}
@@ -238,8 +286,6 @@ func (c *channel) handle(h header, data []byte) bool {
 		}
 	case h.kind == kindEnd:
 		j.finish(exitStatus(h.n), nil)
-	case h.kind == kindFailed:
-		j.finish(0, errNotRun)
 	default:
 		c.deaf = true
 	}

@@ -32,10 +32,11 @@ type hostChannels struct {
 func newHostChannels(t *testing.T, h *host) *hostChannels {
 	h.dir, h.byTag = t.TempDir(), map[string]*os.Process{}
 	c := &hostChannels{host: h}
-	c.Channels = NewChannels(func(ctx context.Context, p shell.Process) (int, error) {
+	c.Channels = NewChannels(Sandbox{Run: func(ctx context.Context, p shell.Process) (int, error) {
 		c.starts.Add(1)
 		return h.run(ctx, p)
-	})
+	}}, "")
+	c.AgentIsRoot() // the host has no users
 	t.Cleanup(c.Close)
 	return c
 }
@@ -146,20 +147,73 @@ func TestAStoppedChannelIsWoken(t *testing.T) {
 	assert.Equal(t, "woken\n", c.sh(t, "echo woken", nil))
 }
 
-func TestALostConnectionIsTheProvidersFault(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var signals []string
-		c := NewChannels(func(ctx context.Context, p shell.Process) (int, error) {
-			if !p.Live {
-				signals = append(signals, p.Argv[2])
-				return 0, nil
-			}
-			_, _ = p.Stdout.Write(header{kindReady, channelMark, 42}.append(nil))
-			<-ctx.Done()
-			return 0, ctx.Err()
+func TestASilentOrLostChannel(t *testing.T) {
+	const cont, kill = "kill -CONT 42; echo sent", "kill -KILL 42; echo sent"
+	opening := header{kind: kindOpen}.append(nil)
+	for name, c := range map[string]struct {
+		// program goes on from when it is ready. killed is closed when galley has killed it.
+		program func(ctx context.Context, p shell.Process, killed <-chan struct{}) (int, error)
+		// said is what a signal's shell prints.
+		said    string
+		want    plan.FaultKind
+		signals []string
+	}{
+		"the connection is dead": {
+			func(ctx context.Context, _ shell.Process, _ <-chan struct{}) (int, error) {
+				<-ctx.Done()
+				return 0, ctx.Err()
+			}, "sent\n", plan.FaultProvider, []string{cont, cont, kill},
+		},
+		"a command has stopped it, and broken the shell": {
+			func(ctx context.Context, _ shell.Process, _ <-chan struct{}) (int, error) {
+				<-ctx.Done()
+				return 0, ctx.Err()
+			}, "", plan.FaultSandboxBroken, []string{cont},
+		},
+		"its frames come only after galley has killed it": {
+			func(_ context.Context, p shell.Process, killed <-chan struct{}) (int, error) {
+				<-killed
+				_, err := p.Stdout.Write(opening)
+				return killedStatus, err
+			}, "sent\n", plan.FaultProvider, []string{cont, cont, kill},
+		},
+		"its streams are cut before the opening has come": {
+			func(context.Context, shell.Process, <-chan struct{}) (int, error) {
+				time.Sleep(time.Second)
+				return endedStatus, nil
+			}, "", plan.FaultProvider, nil,
+		},
+		"its streams are cut under the process": {
+			func(_ context.Context, p shell.Process, _ <-chan struct{}) (int, error) {
+				time.Sleep(time.Second)
+				_, _ = p.Stdout.Write(opening)
+				time.Sleep(wakeTime + time.Second)
+				return endedStatus, nil
+			}, "sent\n", plan.FaultProvider, []string{cont},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var started []string
+				killed := make(chan struct{})
+				channels := NewChannels(Sandbox{Run: func(ctx context.Context, p shell.Process) (int, error) {
+					if p.Live {
+						_, _ = p.Stdout.Write(header{kindReady, channelMark, 42}.append(nil))
+						return c.program(ctx, p, killed)
+					}
+					if started = append(started, p.Argv[2]); p.Argv[2] == kill {
+						close(killed)
+					}
+					_, err := io.WriteString(p.Stdout, c.said)
+					return 0, err
+				}}, "")
+				_, err := channels.Run(t.Context(), script("echo perhaps", nil, io.Discard))
+				require.Error(t, err)
+				fault := plan.AsFault(err, "")
+				assert.Equal(t, c.want, fault.Kind)
+				assert.Equal(t, c.want == plan.FaultProvider, fault.Transient)
+				assert.Equal(t, c.signals, started, "the process is not started another way")
+			})
 		})
-		_, err := c.Run(t.Context(), script("echo perhaps", nil, io.Discard))
-		assert.True(t, plan.AsFault(err, "").Transient, err)
-		assert.Equal(t, []string{"kill -CONT 42", "kill -CONT 42", "kill -KILL 42"}, signals, "the command is not started another way")
-	})
+	}
 }

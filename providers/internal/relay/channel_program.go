@@ -8,8 +8,10 @@ import "encoding/binary"
 //   - kindReady comes first, with [channelMark] and the program's pid.
 //   - galley sends an order, as kindData. That hangs up on the last process, if its output has not ended.
 //   - kindOpen says that the process is about to start. Until then, it is sure not to have run.
-//   - kindFailed says that it could not be started after all. The program then exits.
+//   - kindFailed, before or after that, says that it will not start. The program then exits.
 //   - kindData carries the process's output, and kindEnd its wait status once that has ended.
+//
+// The program blocks every signal that it can. Unless it has said kindFailed, it exits only when its streams are lost.
 
 // channelMark tells a channel's first frame from whatever a shell or an engine printed before it.
 const channelMark = 0x796c6167
@@ -31,16 +33,18 @@ const (
 	errorsPipe = outputPipe + 8
 
 	pause      = errorsPipe + 8 // a timespec
-	waitStatus = pause + 16
+	allSignals = pause + 16
+	firstMask  = allSignals + 8
+	waitStatus = firstMask + 8
 	execFailed = waitStatus + 4
-	accounts   = execFailed + 4 // what readAccounts gave at the start
-	orderEnd   = accounts + 4
+	firstPrint = execFailed + 4 // what takeFingerprint gave at the start
+	orderEnd   = firstPrint + 4
 	rootName   = orderEnd + 4
 	passwdName = rootName + 4
 	groupName  = passwdName + 12
-	fileStatus = groupName + 16 // a struct stat
+	looked     = groupName + 16 // what takeFingerprint reads, of which a struct stat is the largest
 
-	channelFrame = fileStatus + 144
+	channelFrame = looked + 144
 	channelData  = channelFrame + headerSize
 
 	// An order is the address of the input that is still to be written, argv, argv's text, and the input.
@@ -86,6 +90,9 @@ func writeChannelStart(a *assembler) {
 	// Without this, any process of the same user could open the program's streams under /proc, to read the orders or
 	// to forge what later commands print. A process loses the setting as it starts.
 	a.call(sysPrctl, prSetDumpable, 0, 0, 0, 0)
+	a.store(allSignals, -1)
+	a.store(allSignals+4, -1)
+	a.call(sysSigmask, sigSetmask, allSignals, firstMask, 8)
 	a.environment(envp)
 	a.set(child, 0)
 	for _, descriptor := range []int{watchOutput, watchErrors, watchInput, inputPipe} {
@@ -94,8 +101,8 @@ func writeChannelStart(a *assembler) {
 	a.storeText(rootName, "/")
 	a.storeText(passwdName, "/etc/passwd")
 	a.storeText(groupName, "/etc/group")
-	readAccounts(a)
-	a.store(accounts, fd)
+	takeFingerprint(a)
+	a.store(firstPrint, fd)
 	a.call(sysGetpid)
 	setFrame(a, kindReady, channelMark, result)
 
@@ -103,20 +110,37 @@ func writeChannelStart(a *assembler) {
 	sendFrame(a, "telling", 0)
 }
 
-// readAccounts leaves in fd a number that changes with the files in which an engine looks up a user's groups and home.
-func readAccounts(a *assembler) {
+// takeFingerprint leaves in fd a number that changes once a process of this program's would differ from one of the
+// engine's. The engine looks up the user's groups and home each time, and gives none of what a command may have set for
+// this program with renice, ionice, chrt, taskset or prlimit.
+func takeFingerprint(a *assembler) {
 	a.set(fd, 0)
-	for _, name := range []int{passwdName, groupName} {
-		a.call(sysStat, atFdcwd, name, fileStatus, 0)
+	mix := func(addresses ...int) {
 		a.add(fd, result)
-		for _, part := range []int{statCtime, statCtime + 8} {
-			a.load(count, fileStatus+part)
+		for _, address := range addresses {
+			a.load(count, address)
 			a.add(fd, count)
-			a.store(fileStatus+part, 0) // in case the next file is missing
+			a.store(address, 0) // in case the next call fails
 		}
 	}
-	a.store(fileStatus, fd) // which cuts it to the size of a variable
-	a.load(fd, fileStatus)
+	for _, name := range []int{passwdName, groupName} {
+		a.call(sysStat, atFdcwd, name, looked, 0)
+		mix(looked+statCtime, looked+statCtime+8)
+	}
+	a.call(sysGetpriority, 0, 0)
+	mix()
+	a.call(sysIoprioGet, ioprioProcess, 0)
+	mix()
+	a.call(sysGetscheduler, 0)
+	mix()
+	a.call(sysGetaffinity, 0, 128, looked)
+	mix(looked, looked+4)
+	for limit := range rlimitCount {
+		a.call(sysPrlimit, 0, limit, 0, looked)
+		mix(looked, looked+8)
+	}
+	a.store(looked, fd) // which cuts it to the size of a variable
+	a.load(fd, looked)
 }
 
 // writeCarry waits for an order, and meanwhile carries the process's streams.
@@ -146,6 +170,7 @@ func writeCarry(a *assembler) {
 	}
 	a.store(watchInput+4, pollOut)
 	a.call(sysPoll, watchOrders, 4, count, 0, 8)
+	a.jumpIf(result, equal, -eInval, "killed") // a command has lowered its limit on open files
 	unlessReady(a, watchOrders, "output")
 	a.jump("order")
 
@@ -206,10 +231,9 @@ func writeOrder(a *assembler) {
 	a.call(sysWait, -1, 0, wNohang, 0)
 	a.jumpIf(result, above, 0, "reap")
 
-	// A user's groups or home may have changed. galley will have the engine start another program, with the new ones.
-	readAccounts(a)
-	a.load(result, accounts)
-	a.jumpIf(fd, unequal, result, "exit")
+	takeFingerprint(a)
+	a.load(result, firstPrint)
+	a.jumpIf(fd, unequal, result, "failed")
 	setFrame(a, kindOpen, 0, 0)
 	sendFrame(a, "opening", 0)
 }
@@ -225,6 +249,7 @@ func writeSpawn(a *assembler) {
 	a.jumpIf(result, above, 0, "started")
 
 	a.call(sysSetsid)
+	a.call(sysSigmask, sigSetmask, firstMask, 0, 8)
 	for stream, end := range []int{stdin: inputPipe, stdout: outputPipe + 4, stderr: errorsPipe + 4} {
 		a.load(fd, end)
 		a.call(sysDup, fd, stream, 0)
@@ -253,6 +278,8 @@ func writeSpawn(a *assembler) {
 	sendFrame(a, "failing", 0)
 	a.label("exit")
 	a.call(sysExit, endedStatus)
+	a.label("killed")
+	a.call(sysExit, killedStatus)
 }
 
 // closeAt closes the descriptor that is stored at an address, if there is one.

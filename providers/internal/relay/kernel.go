@@ -20,9 +20,13 @@ var (
 	sysExit         = systemCall{231, 94} // exit_group
 	sysFcntl        = systemCall{72, 25}
 	sysFtruncate    = systemCall{77, 46}
+	sysGetaffinity  = systemCall{204, 123} // sched_getaffinity
 	sysGetpid       = systemCall{39, 172}
+	sysGetpriority  = systemCall{140, 141}
+	sysGetscheduler = systemCall{145, 120} // sched_getscheduler
 	sysGetsockname  = systemCall{51, 204}
 	sysIoctl        = systemCall{16, 29}
+	sysIoprioGet    = systemCall{252, 31}
 	sysListen       = systemCall{50, 201}
 	sysOpenat       = systemCall{257, 56}
 	sysPipe         = systemCall{293, 59} // pipe2
@@ -35,6 +39,7 @@ var (
 	sysSetsid       = systemCall{112, 157}
 	sysSetsockopt   = systemCall{54, 208}
 	sysShutdown     = systemCall{48, 210}
+	sysSigmask      = systemCall{14, 135} // rt_sigprocmask
 	sysSocket       = systemCall{41, 198}
 	sysStat         = systemCall{262, 79} // newfstatat
 	sysUnlinkat     = systemCall{263, 35}
@@ -56,6 +61,7 @@ const (
 	eAgain        = 11
 	eAlready      = 114
 	eInProgress   = 115
+	eInval        = 22
 	eIsConn       = 106
 	epollCtlAdd   = 1
 	epollCtlDel   = 2
@@ -63,6 +69,7 @@ const (
 	epollOut      = 4
 	epollIn       = 1
 	fSetfl        = 4
+	ioprioProcess = 1
 	ipprotoTCP    = 6
 	msgDontwait   = 0x40
 	msgNosignal   = 0x4000
@@ -73,10 +80,12 @@ const (
 	pollIn        = 1
 	pollOut       = 4
 	prSetDumpable = 4
+	rlimitCount   = 16
 	rlimitNofile  = 7
 	shutRdwr      = 2
 	shutWr        = 1
 	sigChld       = 17
+	sigSetmask    = 2
 	sockDgram     = 2
 	sockNonblock  = 0x800
 	sockStream    = 1
