@@ -2,6 +2,7 @@ package results
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -62,13 +63,16 @@ type ExperimentRun struct {
 func ReadExperiment(path string) (*Experiment, error) {
 	// The version comes first, as a later format may not fit Experiment.
 	var head struct{ Version int }
-	if err := readJSON(path, &head); err != nil {
+	data, err := readAll(openPlain(os.OpenFile, path))
+	if err != nil {
+		return nil, err
+	} else if err := decode(path, data, &head); err != nil {
 		return nil, err
 	} else if head.Version > ExperimentVersion {
 		return nil, fmt.Errorf("%s has format version %d, and this galley reads up to %d: upgrade galley", path, head.Version, ExperimentVersion)
 	}
 	e := &Experiment{Dir: filepath.Dir(path)}
-	if err := readJSON(path, e); err != nil {
+	if err := decode(path, data, e); err != nil {
 		return nil, err
 	}
 	seen := map[string]bool{".": true}

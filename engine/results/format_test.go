@@ -48,7 +48,7 @@ func TestASummaryTotalsWhatTheModelsTook(t *testing.T) {
 	s, err := Summarize("testdata/v2-usage")
 	require.NoError(t, err)
 	var stored Summary
-	require.NoError(t, readJSON("testdata/v2-usage/summary.json", &stored))
+	require.NoError(t, readJSON("testdata/v2-usage", "summary.json", &stored))
 	assert.Equal(t, []any{stored.Usage, stored.JudgeUsage, stored.ServedModels, stored.StopReasons},
 		[]any{s.Usage, s.JudgeUsage, s.ServedModels, s.StopReasons})
 }

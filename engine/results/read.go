@@ -29,7 +29,7 @@ func Read(dir string) (*Folder, error) {
 	file := filepath.Join(dir, RunFile)
 	// The version comes first, as a later format may not fit Run.
 	var head struct{ Version int }
-	err := readJSON(file, &head)
+	err := readJSON(dir, RunFile, &head)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, notARunFolder(dir)
@@ -38,7 +38,7 @@ func Read(dir string) (*Folder, error) {
 	case head.Version > Version:
 		return nil, fmt.Errorf("%s has format version %d, and this galley reads up to %d: upgrade galley", file, head.Version, Version)
 	}
-	if err := readJSON(file, &f.Run); err != nil {
+	if err := readJSON(dir, RunFile, &f.Run); err != nil {
 		return nil, err
 	}
 	const maxK = 1 << 20
@@ -48,6 +48,9 @@ func Read(dir string) (*Folder, error) {
 	}
 	if head.Version == 1 {
 		dropIdleParams(f.Run.Request.Benchmark.Params)
+	}
+	if err := f.checkAttemptsDir(); err != nil {
+		return nil, err
 	}
 	return f, nil
 }
@@ -70,7 +73,7 @@ type TaskRecord struct {
 // Metadata returns each task's metadata, by id. A folder of version 1 has none.
 func (f *Folder) Metadata() (map[string]plan.Params, error) {
 	file := filepath.Join(f.Dir, TasksFile)
-	data, err := os.ReadFile(file)
+	data, err := readAll(f.Open(TasksFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -103,18 +106,18 @@ func (f *Folder) AttemptDir(task Task, number int) string {
 // Attempt returns a stored result. If there is none the attempt is pending; so it is, with an error, if it is unreadable.
 // A pending attempt has what it has cost so far.
 func (f *Folder) Attempt(task Task, number int) (Attempt, error) {
-	return readAttempt(f.AttemptDir(task, number), task, number)
+	return f.readAttempt(filepath.Join(AttemptsDir, task.Folder, strconv.Itoa(number)), task, number)
 }
 
 // Replaced returns the attempts at a task that reruns have set aside.
 func (f *Folder) Replaced(task Task) (all []Attempt) {
-	dir := filepath.Join(f.Dir, ReplacedDir, task.Folder)
-	reruns, _ := os.ReadDir(dir) // most tasks have none
+	dir := filepath.Join(ReplacedDir, task.Folder)
+	reruns, _ := os.ReadDir(filepath.Join(f.Dir, dir)) // most tasks have none
 	for _, rerun := range reruns {
 		for number := 1; number <= f.Run.K; number++ {
 			dir := filepath.Join(dir, rerun.Name(), strconv.Itoa(number))
-			if _, err := os.Stat(dir); err == nil {
-				a, _ := readAttempt(dir, task, number) // one that is damaged still counts
+			if _, err := os.Stat(filepath.Join(f.Dir, dir)); err == nil {
+				a, _ := f.readAttempt(dir, task, number) // one that is damaged still counts
 				all = append(all, a)
 			}
 		}
@@ -122,22 +125,23 @@ func (f *Folder) Replaced(task Task) (all []Attempt) {
 	return all
 }
 
-func readAttempt(dir string, task Task, number int) (Attempt, error) {
+// readAttempt takes a folder inside the run's.
+func (f *Folder) readAttempt(dir string, task Task, number int) (Attempt, error) {
 	file := filepath.Join(dir, ResultFile)
 	var a Attempt
-	err := readJSON(file, &a)
+	err := readJSON(f.Dir, file, &a)
 	if err == nil && (a.Task != task.ID || a.Number != number || !a.whole()) {
-		err = fmt.Errorf("%s is damaged", file)
+		err = fmt.Errorf("%s is damaged", filepath.Join(f.Dir, file))
 	}
 	if err == nil {
-		a.Dir = dir
+		a.Dir = filepath.Join(f.Dir, dir)
 		return a, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	var soFar Attempt
-	_ = readJSON(filepath.Join(dir, ProgressFile), &soFar) // there is none until the attempt has cost something
+	_ = readJSON(f.Dir, filepath.Join(dir, ProgressFile), &soFar) // there is none until the attempt has cost something
 	return Attempt{
 		Task: task.ID, Number: number, Status: Pending, Usage: soFar.Usage, JudgeUsage: soFar.JudgeUsage, Retries: soFar.Retries,
 	}, err
@@ -157,15 +161,19 @@ func (a Attempt) whole() bool {
 // Plan returns the plan that the attempt ran.
 func (a Attempt) Plan() (PlanRecord, error) {
 	var record PlanRecord
-	err := readJSON(filepath.Join(a.Dir, PlanFile), &record)
+	err := readJSON(a.Dir, PlanFile, &record)
 	return record, err
 }
 
-func readJSON(file string, into any) error {
-	data, err := os.ReadFile(file)
+func readJSON(dir, name string, into any) error {
+	data, err := readAll(openIn(dir, name))
 	if err != nil {
 		return err
 	}
+	return decode(filepath.Join(dir, name), data, into)
+}
+
+func decode(file string, data []byte, into any) error {
 	if err := json.Unmarshal(data, into); err != nil {
 		return fmt.Errorf("%s is damaged: %w", file, err)
 	}

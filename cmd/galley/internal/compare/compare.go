@@ -178,9 +178,6 @@ func runOf(s *results.Summary) (*Run, error) {
 	if s.Pending == 0 {
 		run.MeanScore = s.MeanScore
 	}
-	if s.Model == "" {
-		run.Model = predictors(s.Attempts)
-	}
 	for i, task := range s.Tasks {
 		run.attempts[task.Task] = s.AttemptsAt(i)
 	}
@@ -199,6 +196,10 @@ func runOf(s *results.Summary) (*Run, error) {
 			run.digests[task.ID], run.predictions[task.ID] = task.Digest, f.Run.Inputs.Predictions[task.ID]
 		}
 	}
+	hasPatches := slices.ContainsFunc(run.folders, func(f *results.Folder) bool { return f.Run.Inputs.Predictions != nil })
+	if s.Model == "" && (hasPatches || s.Harness == "predictions") { // its patches may all be empty
+		run.Model = predictors(s.Attempts)
+	}
 	return run, nil
 }
 
@@ -206,7 +207,11 @@ func runOf(s *results.Summary) (*Run, error) {
 func predictors(attempts []results.Attempt) string {
 	var names []string
 	for _, a := range attempts {
-		if file, err := os.OpenInRoot(a.Dir, results.PredictorFile); err == nil { // most harnesses leave none
+		if a.Status == results.Pending {
+			continue
+		}
+		own := results.Folder{Dir: a.Dir}
+		if file, err := own.Open(results.PredictorFile); err == nil { // a task with no prediction has none
 			name, _ := io.ReadAll(io.LimitReader(file, 200))
 			if _ = file.Close(); len(name) > 0 {
 				names = append(names, string(name))

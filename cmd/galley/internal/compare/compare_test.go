@@ -293,7 +293,7 @@ func TestATaskIsFoundByTheLastPartOfItsID(t *testing.T) {
 }
 
 func TestPredictionsShowTheirModel(t *testing.T) {
-	dir := write(t, "a", tasks{"x": "1", "y": "0"})
+	dir := write(t, "a", tasks{"x": "1", "y": "0"}, edit{run: func(r *results.Run) { r.Request.Harness.ID = "predictions" }})
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "attempts/0/1", results.PredictorFile), []byte("tuned-7b"), 0o644))
 	assert.Contains(t, written(t, compared(t, dir), report.Text), "model tuned-7b,")
 }

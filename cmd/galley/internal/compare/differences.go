@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -288,7 +287,7 @@ func (d *differ) plans() error {
 func (r *Run) plans() (all []plandiff.Saved, err error) {
 	for _, f := range r.folders {
 		name := filepath.Join(f.Dir, "plans.jsonl")
-		file, err := os.Open(name)
+		file, err := f.Open("plans.jsonl")
 		if err != nil {
 			return nil, err
 		}
