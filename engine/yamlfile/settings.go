@@ -3,7 +3,9 @@ package yamlfile
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 
 	"gopkg.in/yaml.v3"
 
@@ -16,11 +18,34 @@ func ParseSettings(name string, text []byte) ([]*yaml.Node, error) {
 	for document, err := range Documents(name, text) {
 		if err != nil {
 			return nil, err
+		} else if key := bareSecret(document); key != nil {
+			return nil, &Error{File: name, Line: key.Line, Cause: "a key with no value looks like a secret: give its name first, as in 'api_key: VALUE'"}
 		} else if key, word := fusedPair(document); key != nil {
 			return nil, &Error{File: name, Line: key.Line, Cause: fmt.Sprintf("want a colon and a space after a key, as in '%.40s: VALUE'", word)}
 		}
 	}
 	return Parse(name, text)
+}
+
+// bareSecret returns a key with no value that has a long run of letters and digits, as no setting's name has.
+func bareSecret(node *yaml.Node) *yaml.Node {
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 && isAbsent(node.Content[i+1]) && !fused.MatchString(strings.TrimRight(child.Value, "=")) &&
+			slices.ContainsFunc(strings.FieldsFunc(child.Value, isMark), isRandom) {
+			return child
+		} else if key := bareSecret(child); key != nil {
+			return key
+		}
+	}
+	return nil
+}
+
+func isAbsent(value *yaml.Node) bool { return value.Tag == "!!null" && value.Value == "" }
+
+func isMark(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
+func isRandom(word string) bool {
+	return len(word) >= 32 || len(word) >= 16 && strings.ContainsFunc(word, unicode.IsDigit)
 }
 
 // fusedPair follows no alias, so it takes no longer than the text is.
@@ -51,6 +76,5 @@ func meantAsPair(parent *yaml.Node, i int, name, mark, rest string) bool {
 	case i%2 == 1: // a value, where a mapping would begin
 		return parent.Content[i].Line > parent.Content[i-1].Line && isSecret()
 	}
-	value := parent.Content[i+1]
-	return parent.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" && value.Value == "" || isSecret()
+	return parent.Style&yaml.FlowStyle != 0 && isAbsent(parent.Content[i+1]) || isSecret()
 }

@@ -22,3 +22,17 @@ func TestAKeyThatRunsIntoItsValueIsRefusedByItsNameAlone(t *testing.T) {
 		assert.NoError(t, err, text)
 	}
 }
+
+func TestASecretWithNoNameIsRefusedUnquoted(t *testing.T) {
+	for _, text := range []string{
+		"{sk-madeup0123456789abcdef}", `{id: a, "sk-madeup0123456789abcdef"}`, "model:\n  sk-madeup0123456789abcdef:",
+		"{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}", "[{bWFkZXVwMDEyMzQ1Njc4OQ==}]",
+	} {
+		_, err := ParseSettings("f", []byte(text))
+		assert.Regexp(t, `^f:\d: a key with no value looks like a secret: give its name first, as in 'api_key: VALUE'$`, err, text)
+	}
+	for _, text := range []string{"terminationGracePeriodSeconds:", "{A_LONG_NAME_OF_2_PARTS}", "{madeup0123456789abcdef: null}"} {
+		_, err := ParseSettings("f", []byte(text))
+		assert.NoError(t, err, text)
+	}
+}
