@@ -83,7 +83,7 @@ func (d *Declared) readParams(params *starlark.Dict) (plain plan.Params, err err
 	plain, room := plan.Params{}, budget(maxValueSize)
 	for key, v := range params.Entries() {
 		name, _ := starlark.AsString(key)
-		if !paramName.MatchString(name) {
+		if !isName(name, paramName) {
 			return nil, fmt.Errorf("params: %.120s cannot be read as params.NAME: use up to 100 letters, digits and '_'", key.String())
 		}
 		if p, ok := v.(*paramValue); ok {

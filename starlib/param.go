@@ -31,7 +31,7 @@ type Param struct {
 var (
 	paramKeys  = []string{"default", "type", "choices", "min", "doc"}
 	paramTypes = []string{"string", "int", "float", "bool", "list", "dict"}
-	paramName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,99}$`)
+	paramName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
 const maxParams = 200
@@ -247,7 +247,7 @@ func declaredParams(exported starlark.Value) (params []Param, _ error) {
 	for key, v := range dict.Entries() {
 		name, _ := starlark.AsString(key)
 		p, ok := v.(*paramValue)
-		if !paramName.MatchString(name) {
+		if !isName(name, paramName) {
 			return nil, fmt.Errorf("PARAMS: %.120s cannot be read as req.params.NAME: use up to 100 letters, digits and '_'", key.String())
 		} else if !ok {
 			return nil, fmt.Errorf("PARAMS[%s] is a %s, want a param: make one with param(default = ...)", key, v.Type())

@@ -63,7 +63,7 @@ func (r *Recipe) Run(in *Input, d plan.Draft) (_ plan.Draft, matched bool, _ err
 
 var (
 	recipeKeys = []string{"id", "apply", "matches", "benchmarks", "providers", "doc", "default"}
-	idForm     = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$`)
+	idForm     = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 )
 
 func (l *Loader) newRecipe(
@@ -97,7 +97,7 @@ func (l *Loader) newRecipe(
 
 func checkID(function, id string) error {
 	switch {
-	case !idForm.MatchString(id):
+	case !isName(id, idForm):
 		return fmt.Errorf("%s: the id %.120q is not 1 to 100 letters, digits, '_', '-' and '.'", function, id)
 	case id == "builtin":
 		return fmt.Errorf(`%s: the id "builtin" is taken: --recipe builtin stands for the built-in recipes`, function)
@@ -157,7 +157,7 @@ func (n *names) Unpack(v starlark.Value) error {
 	}
 	for item := range starlark.Elements(items) {
 		name, ok := starlark.AsString(item)
-		if !ok || !idForm.MatchString(name) {
+		if !ok || !isName(name, idForm) {
 			return fmt.Errorf("got %.80s in the list, want an id", item.String())
 		}
 		*n = append(*n, name)
@@ -202,3 +202,6 @@ func (r *recipeValue) Attr(name string) (starlark.Value, error) {
 		"id": r.ID, "benchmarks": r.Benchmarks, "providers": r.Providers, "doc": r.Doc, "default": r.Default,
 	}[name])
 }
+
+// isName checks the length itself: a form that counted to 100 would be compiled to 100 copies, at every start of galley.
+func isName(text string, form *regexp.Regexp) bool { return len(text) <= 100 && form.MatchString(text) }
