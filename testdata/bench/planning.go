@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 	"strconv"
 	"time"
 
@@ -16,17 +17,18 @@ const planningTime = 2 * time.Second
 
 // planning measures the command, from start to exit, and then the planners within a process.
 func (b *bench) planning(ctx context.Context) error {
-	whole, short, err := b.writeRows()
+	if err := b.planningMany(ctx); err != nil { // first, while this process is small
+		return err
+	}
+	whole, err := b.writeRows("data/swe_bench_verified/test.jsonl", rowCount) // where AgentCompass looks
 	if err != nil {
 		return err
 	}
-	jobs := []job{{"galley plan", func() (cost, error) {
-		c, err := b.run(ctx, b.galley, "plan", "swebench_verified", "mini_swe_agent", "--path", whole, "--format", "json")
-		if lines := bytes.Count(c.output, []byte("\n")); err == nil && lines != rowCount {
-			err = fmt.Errorf("%d plans for %d rows", lines, rowCount)
-		}
-		return c, err
-	}}}
+	short, err := b.writeRows("short.jsonl", rowCount, planningFields...)
+	if err != nil {
+		return err
+	}
+	jobs := []job{b.planJob(ctx, whole, rowCount)}
 	if b.peers != "" {
 		jobs = append(jobs, job{"AgentCompass", func() (cost, error) { return b.driveAgentCompass(ctx, "plan", "0") }})
 	}
@@ -57,6 +59,33 @@ func (b *bench) planning(ctx context.Context) error {
 		b.table.beats(with.work, figure{"", rate, "plans/s"}, with.target, rates...)
 	}
 	return nil
+}
+
+// planningMany measures the peak memory of planning a large file, and its first row alone.
+func (b *bench) planningMany(ctx context.Context) error {
+	file, err := b.writeRows("many.jsonl", manyRows)
+	if err != nil {
+		return err
+	}
+	// The small one comes first, since this process grows by the other's output.
+	costs, err := medians(1, b.planJob(ctx, file, 1, "--limit", "1"), b.planJob(ctx, file, manyRows))
+	if err != nil {
+		return err
+	}
+	b.table.under("peak memory, planning 20,000 whole rows", costs[1].memory(""), 250)
+	b.table.note("the same, with --limit 1", costs[0].memory(""))
+	return os.Remove(file)
+}
+
+func (b *bench) planJob(ctx context.Context, file string, plans int, flags ...string) job {
+	return job{fmt.Sprint("galley plan of ", plans), func() (cost, error) {
+		argv := []string{b.galley, "plan", "swebench_verified", "mini_swe_agent", "--path", file, "--format", "json"}
+		c, err := b.run(ctx, append(argv, flags...)...)
+		if lines := bytes.Count(c.output, []byte("\n")); err == nil && lines != plans {
+			err = fmt.Errorf("%d plans, want %d", lines, plans)
+		}
+		return c, err
+	}}
 }
 
 // rate returns the median of a planner's plans a second.

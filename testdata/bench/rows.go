@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -11,36 +12,35 @@ import (
 	"strings"
 )
 
-const rowCount = 500
+const rowCount, manyRows = 500, 20_000
 
 type row map[string]any
 
 // planningFields are all that planning needs of a row.
 var planningFields = []string{"instance_id", "repo", "version", "base_commit", "image", "log_parser", "eval_type"}
 
-// writeRows writes SWE-bench Verified twice: whole, where AgentCompass looks for it, and with only planningFields.
-func (b *bench) writeRows() (wholeFile, shortFile string, err error) {
+// writeRows writes so many rows of SWE-bench Verified, with only these fields if any are named. It holds one at a time.
+func (b *bench) writeRows(name string, count int, fields ...string) (string, error) {
 	models, err := b.modelRows()
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
-	var whole, short bytes.Buffer
-	for i := range rowCount {
+	name = filepath.Join(b.dir, name)
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return "", err
+	}
+	file, err := os.Create(name)
+	if err != nil {
+		return "", err
+	}
+	for i := 0; i < count && err == nil; i++ {
 		r := maps.Clone(models[i%len(models)])
-		id := fmt.Sprint(r["instance_id"], i)
+		id := fmt.Sprintf("%s%05d", r["instance_id"], i)
 		r["instance_id"], r["image"] = id, "swebench/sweb.eval.x86_64."+strings.ReplaceAll(id, "__", "_1776_")+":latest"
-		_ = json.NewEncoder(&whole).Encode(r) // it came from JSON
-		maps.DeleteFunc(r, func(key string, _ any) bool { return !slices.Contains(planningFields, key) })
-		_ = json.NewEncoder(&short).Encode(r)
+		maps.DeleteFunc(r, func(key string, _ any) bool { return fields != nil && !slices.Contains(fields, key) })
+		err = json.NewEncoder(file).Encode(r)
 	}
-	wholeFile, shortFile = filepath.Join(b.dir, "data/swe_bench_verified/test.jsonl"), filepath.Join(b.dir, "short.jsonl")
-	if err := os.MkdirAll(filepath.Dir(wholeFile), 0o755); err != nil {
-		return "", "", err
-	}
-	if err := os.WriteFile(wholeFile, whole.Bytes(), 0o644); err != nil {
-		return "", "", err
-	}
-	return wholeFile, shortFile, os.WriteFile(shortFile, short.Bytes(), 0o644)
+	return name, errors.Join(err, file.Close())
 }
 
 func (b *bench) modelRows() ([]row, error) {
