@@ -1,11 +1,12 @@
 package results
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,20 +73,23 @@ type TaskRecord struct {
 
 // Metadata returns each task's metadata, by id. A folder of version 1 has none.
 func (f *Folder) Metadata() (map[string]plan.Params, error) {
-	file := filepath.Join(f.Dir, TasksFile)
-	data, err := readAll(f.Open(TasksFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	all := map[string]plan.Params{}
+	file, err := f.Open(TasksFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return all, nil
+	} else if err != nil {
 		return nil, err
 	}
-	all := map[string]plan.Params{}
-	for line := range bytes.Lines(data) {
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	for lines.Buffer(nil, math.MaxInt); lines.Scan(); {
 		var task TaskRecord
-		if err := json.Unmarshal(line, &task); err != nil {
-			return nil, fmt.Errorf("%s is damaged: %w", file, err)
+		if err := decode(filepath.Join(f.Dir, TasksFile), lines.Bytes(), &task); err != nil {
+			return nil, err
 		}
 		all[task.ID] = task.Metadata
 	}
-	return all, nil
+	return all, lines.Err()
 }
 
 func notARunFolder(dir string) error {

@@ -117,7 +117,10 @@ func TestNoPathLeadsOutAndNoPipeIsWaitedFor(t *testing.T) {
 	assert.Equal(t, `["r"]`, all.Get("runs.#.name").Raw)
 	assert.Equal(t, `["leaky","linked","piped"]`, all.Get("damaged.#.name").Raw)
 	assert.Contains(t, all.Get("damaged.1.problem").Str, "a link that leads out")
-	summary, err := results.Summarize(filepath.Join(dir, "leaky"))
+	deeper := newSample(t, dir, "deeper", 1, "a")
+	deeper.write("attempts/other", "")
+	require.NoError(t, os.Symlink(other.dir+"/attempts/t0", filepath.Join(deeper.dir, "attempts/t0")))
+	summary, err := results.Summarize(deeper.dir)
 	require.NoError(t, err)
 	var page strings.Builder
 	require.ErrorContains(t, WriteReport(&page, summary), "a link that leads out")
