@@ -75,15 +75,21 @@ func TestShardsInTwoImagesOfOneNameDoNotMerge(t *testing.T) {
 	assert.ErrorContains(t, err, "has changed")
 }
 
+// writeDockerfile gives a task one that builds on BusyBox, and returns its folder.
+func writeDockerfile(t *testing.T, opts engine.Options, task, steps string) string {
+	dir := filepath.Join(opts.Path, task, "environment")
+	require.NoError(t, os.Mkdir(dir, 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "Dockerfile"), []byte("FROM "+testenv.Busybox+"\n"+steps), 0o644))
+	return dir
+}
+
 func TestADockerfileIsBuiltAheadUnlessAttemptsRunOneAtATime(t *testing.T) {
 	t.Parallel()
 	for concurrency, builder := range map[int]string{1: "c", 2: ""} { // a build ahead is no task's
 		atHand := testenv.Task{Settings: "[environment]\ndocker_image = '" + testenv.Busybox + "'", Solve: "sleep 1"}
 		opts := onDocker(t, tasks{"a": atHand, "b": atHand, "c": {}})
 		opts.EnvParams, opts.Concurrency = nil, concurrency
-		dir := filepath.Join(opts.Path, "c", "environment")
-		require.NoError(t, os.Mkdir(dir, 0o755))
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "Dockerfile"), []byte("FROM "+testenv.Busybox+"\nENV OWN="+rand.Text()), 0o644))
+		dir := writeDockerfile(t, opts, "c", "ENV OWN="+rand.Text())
 		var builders []string
 		opts.OnEvent = func(e engine.Event) {
 			if strings.HasPrefix(e.Message, "building "+dir) {

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"testing"
@@ -69,6 +70,21 @@ func TestAResumeFreesTheImagesOfTasksThatAreDone(t *testing.T) {
 	assert.Equal(t, 2, mustRun(t, opts).Passed)
 	_, err := dockerEngine(t).ImageInspect(t.Context(), names[0])
 	assert.Error(t, err)
+}
+
+func TestBuildsThatOutgrowTheDiskLeaveNothingInTheBuildersCache(t *testing.T) {
+	useSmallEngine(t)
+	t.Setenv("GALLEY_CACHE_DIR", t.TempDir())
+	opts := onDocker(t, tasks{"a": {}, "b": {}, "c": {}, "d": {}, "e": {}, "f": {}, "g": {}})
+	opts.EnvParams, opts.MaxRetries = nil, engine.NoRetries
+	for _, id := range "abcdefg" {
+		writeDockerfile(t, opts, string(id), "RUN head -c 9000000 /dev/urandom >/"+rand.Text())
+	}
+	defer func() {
+		_, err := engine.PruneImages(t.Context(), opts.Drivers, false)
+		assert.NoError(t, err)
+	}()
+	assert.Equal(t, 7, mustRun(t, opts).Passed)
 }
 
 func TestOnARoomyDiskEveryTaskGoesFirstAndNoImageIsRemoved(t *testing.T) {

@@ -60,14 +60,14 @@ func (q *queue) choose(ctx context.Context) (int, bool) {
 		return q.head, true
 	}
 	idle := len(q.running) == 1
-	if !q.wasShort || idle && len(q.begun) == 0 {
+	at, ok := q.firstBegun()
+	if !q.wasShort || idle && !ok {
 		q.wasShort = true
 		q.findImages(ctx)
+		at, ok = q.firstBegun()
 	}
-	for ; len(q.begun) > 0; q.begun = q.begun[1:] {
-		if at, ok := q.firstOf(q.begun[0]); ok {
-			return at, true
-		}
+	if ok {
+		return at, true
 	}
 	if idle {
 		first.run.pool.Settle() // a sandbox that is being removed still keeps its image
@@ -79,6 +79,16 @@ func (q *queue) choose(ctx context.Context) (int, bool) {
 	if !q.hasWaited && ctx.Err() == nil {
 		q.hasWaited = true
 		first.run.Events.Note("the disk may be too small for more images at once, so " + first.Task.ID + " waits for room, as later tasks may")
+	}
+	return 0, false
+}
+
+// firstBegun returns the place of the next job of the oldest lot that has begun.
+func (q *queue) firstBegun() (int, bool) {
+	for ; len(q.begun) > 0; q.begun = q.begun[1:] {
+		if at, ok := q.firstOf(q.begun[0]); ok {
+			return at, true
+		}
 	}
 	return 0, false
 }

@@ -40,7 +40,7 @@ func (d *Daemon) Prune(ctx context.Context, id string, dryRun bool) (pruned prov
 		if pruned.Kept, err = d.used(ctx, *m, found); pruned.Kept != "" || err != nil || dryRun {
 			return err
 		}
-		if err := d.remove(ctx, *m, found); cerrdefs.IsConflict(err) {
+		if err := d.withItsCache(ctx, func() error { return d.remove(ctx, *m, found) }); cerrdefs.IsConflict(err) {
 			pruned.Kept = "the engine needs it: " + err.Error()
 			return nil
 		} else if err != nil {
