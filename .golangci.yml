@@ -370,6 +370,7 @@ linters:
             - "!${config-path}/testdata/bench/**"
             - "!${config-path}/providers/internal/cloudtest/**"
             - "!${config-path}/providers/kubernetes/internal/testcluster/**"
+            - "!${config-path}/testdata/fakeregistry/**"
             - "!$test"
           deny:
             - {pkg: github.com/docker/docker, desc: only the Docker driver and back end link it}

@@ -95,7 +95,7 @@ func TestOnARoomyDiskEveryTaskGoesFirstAndNoImageIsRemoved(t *testing.T) {
 		if e.Kind == engine.EventPhase && e.Phase == results.PhaseAgent {
 			order = append(order, e.Task)
 			pruned, err := engine.PruneImages(t.Context(), opts.Drivers, len(order) > 4)
-			assert.NoError(t, err)
+			assert.NoError(t, err) //nolint:testifylint // it runs in the run's goroutines
 			for _, image := range pruned {
 				assert.False(t, image.Removed, "%s was pruned while the run needed it", image.Name)
 			}
