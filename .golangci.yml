@@ -281,6 +281,7 @@ linters:
             - github.com/galley/galley/engine/internal/textfile$
             - github.com/galley/galley/engine/internal/redact$
             - github.com/galley/galley/engine/internal/runfolder$
+            - github.com/galley/galley/engine/internal/shelf$
             - github.com/galley/galley/engine/internal/task$
             - github.com/galley/galley/engine/plan$
             - github.com/galley/galley/engine/results$

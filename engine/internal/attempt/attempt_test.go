@@ -96,7 +96,8 @@ func TestStepsShareTheAgentsSandboxAndAreEachGradedFromTheirOwnWork(t *testing.T
 	down := true
 	p := plan.Plan{Workdir: "/app"}
 	firstDown := false
-	twoSteps := &Task{Task: results.Task{ID: "a", Folder: "a"}, Plan: p, Public: &p, Steps: []Step{
+	record := func() (results.PlanRecord, error) { return results.PlanRecord{Plan: p}, nil }
+	twoSteps := &Task{Task: results.Task{ID: "a", Folder: "a"}, Plan: p, Record: record, Steps: []Step{
 		{Step: noteStep{script: "printf one >note", want: "one", down: &firstDown}, Name: "x", Plan: &p, Fresh: true},
 		{Step: noteStep{script: "printf +two >>note", want: "two", down: &down}, Name: "y", Plan: &p, Fresh: true},
 	}, Combine: func(steps []results.Step) task.Verdict {

@@ -22,9 +22,8 @@ type Task struct {
 	Dir string
 	// Plan is what the agent's sandboxes get. It has secrets, and must not be stored.
 	Plan plan.Plan
-	// Public is the same without them, and Writes are its provenance.
-	Public *plan.Plan
-	Writes []plan.Write
+	// Record returns the same without them, as an attempt's folder stores it. It is kept out of memory.
+	Record func() (results.PlanRecord, error)
 	// Steps has one with no name, or those that the task names. Combine then gives its verdict from theirs.
 	Steps   []Step
 	Combine func([]results.Step) task.Verdict
@@ -55,11 +54,6 @@ func (t *Task) GradedInPlace() bool { return t.inPlaceFrom(0) }
 // inPlaceFrom reports whether the step with this index, or a later one, is.
 func (t *Task) inPlaceFrom(index int) bool {
 	return slices.ContainsFunc(t.Steps[index:], func(s Step) bool { return !s.Fresh })
-}
-
-// Record is the plan as an attempt's folder stores it.
-func (t *Task) Record() results.PlanRecord {
-	return results.PlanRecord{Plan: *t.Public, Writes: t.Writes}
 }
 
 // Specs are the sandboxes that an attempt starts: the agent's, then the verifiers'.

@@ -28,7 +28,9 @@ func (t *try) takeTurn(ctx context.Context, index int, folder *runfolder.Step) (
 	step := t.task.Steps[index]
 	t.record.enter(index, results.PhaseSetup)
 	if index == 0 {
-		if err := t.attempt.files.BeginTurn(t.task.Record(), t.attempt.retries); err != nil {
+		if record, err := t.task.Record(); err != nil {
+			return 0, err
+		} else if err := t.attempt.files.BeginTurn(record, t.attempt.retries); err != nil {
 			return 0, err
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/galley/galley/engine/internal/problem"
 	"github.com/galley/galley/engine/internal/recipe"
 	"github.com/galley/galley/engine/internal/redact"
+	"github.com/galley/galley/engine/internal/shelf"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
 )
@@ -51,6 +52,9 @@ type Planner struct {
 	users   plan.Plan
 	// hidden are the user's values that hold a secret, as recipes see them and as they are.
 	hidden []plan.Change
+
+	// records has the plans of a run's tasks, as its folder is to store them.
+	records shelf.Shelf
 
 	secrets  *redact.Secrets
 	events   *events.Stream

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/galley/galley/engine/internal/agents"
 	"github.com/galley/galley/engine/internal/attempt"
@@ -13,6 +12,7 @@ import (
 	"github.com/galley/galley/engine/internal/gateway"
 	"github.com/galley/galley/engine/internal/problem"
 	"github.com/galley/galley/engine/internal/runfolder"
+	"github.com/galley/galley/engine/internal/shelf"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
 	"github.com/galley/galley/providers"
@@ -54,11 +54,21 @@ type Ready struct {
 func (r *Ready) Task(id string) *attempt.Task { return r.byID[id] }
 
 // Plan returns that of one of Run's tasks, or of an excluded one.
-func (r *Ready) Plan(id string) plan.Plan {
+func (r *Ready) Plan(id string) (plan.Plan, error) {
 	if t := r.byID[id]; t != nil {
-		return *t.Public
+		record, err := t.Record()
+		return record.Plan, err
 	}
-	return r.storedPlans[id]
+	return r.storedPlans[id], nil
+}
+
+// asStored returns a task's plan as the earlier run's folder would hold it.
+func (e *earlier) asStored(t *attempt.Task) (plan.Plan, error) {
+	record, err := t.Record()
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	return runfolder.AsStored(e.Folder, record.Plan)
 }
 
 // Metadata returns that of one of Run's tasks, or of an excluded one.
@@ -179,16 +189,14 @@ func (s *Planner) readyTasks(ctx context.Context, r *Ready) (*planning, error) {
 
 func (s *Planner) readyTask(ctx context.Context, t *Planned) (_ *attempt.Task, err error) {
 	ready := &attempt.Task{
-		Task: results.Task{ID: t.ID}, Dir: t.Dir, Writes: t.Draft.Writes(), Combine: t.Combine,
+		Task: results.Task{ID: t.ID}, Dir: t.Dir, Combine: t.Combine,
 		NoTurnSandbox: s.turnLacksSandbox(t), NoVerifierSandbox: t.NoVerifierSandbox,
 	}
 	if ready.Plan, err = s.livePlan(t); err != nil {
 		return nil, err
 	}
-	ready.Public, ready.Plan.Steps = &ready.Plan, t.Draft.Plan().Steps
-	if public := new(t.Draft.Plan()); !reflect.DeepEqual(public, ready.Public) {
-		ready.Public = public
-	}
+	ready.Plan.Steps = t.Draft.Plan().Steps
+	ready.Record = shelf.Put(&s.records, results.PlanRecord{Plan: t.Draft.Plan(), Writes: t.Draft.Writes()}).Get
 	if ready.Steps, err = s.readySteps(ctx, t, &ready.Plan); err != nil {
 		return nil, err
 	}

@@ -38,7 +38,11 @@ func (s *Planner) checkRegrade(r *Ready) error {
 	}
 	r.Unchanged = map[string]bool{}
 	for i, task := range now.Tasks {
-		p, _ := runfolder.AsStored(e.Folder, r.Plan(task.ID)) // as the run could be, so can its plans
+		p, err := r.Plan(task.ID)
+		if err != nil {
+			return err
+		}
+		p, _ = runfolder.AsStored(e.Folder, p) // as the run could be, so can its plans
 		r.Unchanged[task.ID] = differences == nil && task == was.Tasks[i] && len(planChanges(r.storedPlans[task.ID], p)) == 0
 	}
 
@@ -78,7 +82,7 @@ func (s *Planner) checkRegrade(r *Ready) error {
 // warnIfTurnDiffered keeps a regrade from passing off a turn as one that was taken under the new plan.
 func (s *Planner) warnIfTurnDiffered(t *attempt.Task, attemptDir string) {
 	was, err := results.Attempt{Dir: attemptDir}.Plan()
-	now, nowErr := runfolder.AsStored(s.earlier.Folder, *t.Public)
+	now, nowErr := s.earlier.asStored(t)
 	if err != nil || nowErr != nil {
 		return
 	}

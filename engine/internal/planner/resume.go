@@ -75,7 +75,7 @@ func (s *Planner) checkResume(r *Ready, rerun map[string]bool) error {
 		if t.Digest != digest {
 			differs(t.ID, "the task's content has changed"+remedy)
 		}
-		p, err := runfolder.AsStored(e.Folder, r.Plan(t.ID))
+		p, err := e.asStored(t)
 		if err != nil {
 			return err
 		}

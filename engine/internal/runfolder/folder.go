@@ -180,7 +180,7 @@ func (f *Folder) Plans() (map[string]plan.Plan, error) {
 }
 
 // SaveTasks stores the plans and the metadata of f.Run's tasks, which are given by id.
-func (f *Folder) SaveTasks(planOf func(id string) plan.Plan, metadataOf func(id string) (plan.Params, error)) error {
+func (f *Folder) SaveTasks(planOf func(id string) (plan.Plan, error), metadataOf func(id string) (plan.Params, error)) error {
 	lines := func(name string, record func(id string) (any, error)) error {
 		return write(filepath.Join(f.Dir, name), func(w io.Writer) error {
 			for _, task := range slices.Concat(f.Run.Tasks, f.Run.Excluded) {
@@ -195,7 +195,7 @@ func (f *Folder) SaveTasks(planOf func(id string) plan.Plan, metadataOf func(id 
 		})
 	}
 	return errors.Join(
-		lines(plansFile, func(id string) (any, error) { return planOf(id), nil }),
+		lines(plansFile, func(id string) (any, error) { return planOf(id) }),
 		lines(results.TasksFile, func(id string) (any, error) {
 			metadata, err := metadataOf(id)
 			return results.TaskRecord{ID: id, Metadata: metadata}, err

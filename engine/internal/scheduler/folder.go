@@ -65,8 +65,12 @@ func (r *run) takeOver(ctx context.Context) error {
 		}
 	}
 	for _, t := range ready.Restart {
+		record, err := t.Record()
+		if err != nil {
+			return err
+		}
 		for number := 1; number <= r.folder.Run.K; number++ {
-			if err := r.folder.Files(t.Task, number).BeginTurn(t.Record(), nil); err != nil {
+			if err := r.folder.Files(t.Task, number).BeginTurn(record, nil); err != nil {
 				return err
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/galley/galley/engine/plan"
+	"github.com/galley/galley/engine/results"
+	"github.com/galley/galley/starlib"
 )
 
 type sample struct {
@@ -64,4 +67,25 @@ func TestAFileThatCannotBeReadIsAnError(t *testing.T) {
 	require.NoError(t, s.file.Truncate(10))
 	_, err := item.Get()
 	assert.ErrorContains(t, err, "temporary file")
+}
+
+// Get would panic on a field that it cannot set, and only for a task that has one.
+func TestWhatIsShelvedIsPlainData(t *testing.T) {
+	var check func(reflect.Type)
+	check = func(of reflect.Type) {
+		switch of.Kind() {
+		case reflect.Struct:
+			for field := range of.Fields() {
+				assert.True(t, field.IsExported(), "%s.%s", of, field.Name)
+				check(field.Type)
+			}
+		case reflect.Pointer, reflect.Slice, reflect.Map:
+			check(of.Elem())
+		default:
+			assert.NotContains(t, []reflect.Kind{reflect.Func, reflect.Chan, reflect.Array}, of.Kind(), of)
+		}
+	}
+	for _, value := range []any{plan.Task{}, results.PlanRecord{}, starlib.RowTask{}, starlib.Row{}} {
+		check(reflect.TypeOf(value))
+	}
 }
