@@ -86,7 +86,7 @@ func TestChannelProgram(t *testing.T) {
 			require.ErrorIs(t, err, context.Canceled)
 			assert.Equal(t, "its own\n", c.sh(t, "echo its own", nil))
 
-			const descriptors = "echo /proc/$PPID/fd/* /proc/self/fd/*"
+			const descriptors = "cat; echo /proc/$PPID/fd/* /proc/self/fd/*" // the input ends once the program has closed its spare ends
 			before := c.sh(t, descriptors, nil)
 			for range 50 {
 				c.sh(t, ":", nil)
