@@ -426,6 +426,13 @@ linters:
             - "!$test"
           deny:
             - {pkg: go.starlark.net, desc: only starlib links it}
+        templates:
+          files:
+            - "$all"
+            - "!$test"
+          deny:
+            - {pkg: text/template, desc: &methods "it makes the linker keep every exported method, which adds 30 MB"}
+            - {pkg: html/template, desc: *methods}
     errcheck:
       exclude-functions:
         - (*text/tabwriter.Writer).Flush

@@ -7,13 +7,20 @@ BIN = bin/galley
 DIST = dist
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: version build dist demo bench test lint
+# docs/architecture.md says what each flag saves. They are quoted so that GOFLAGS can hold them too.
+GCFLAGS ?= -dwarf=false
+BUILDFLAGS = -trimpath -tags=grpcnotrace '-gcflags=all=$(GCFLAGS)' '-gcflags=github.com/anthropics/...=$(GCFLAGS) -l'
+
+.PHONY: version flags build dist demo bench test lint
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/galley/galley/engine.version=$(VERSION)' -o '$(BIN)' ./cmd/galley
+	CGO_ENABLED=0 go build $(BUILDFLAGS) -ldflags '-s -w -X github.com/galley/galley/engine.version=$(VERSION)' -o '$(BIN)' ./cmd/galley
 
 version:
 	@echo '$(VERSION)'
+
+flags:
+	@echo "$(BUILDFLAGS)"
 
 dist:
 	sh .ci/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)

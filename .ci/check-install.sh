@@ -30,7 +30,7 @@ make dist DIST="$work/dist" VERSION=v0.0.0-check PLATFORMS="$os/$arch"
 release=$work/dist/galley_v0.0.0-check_${os}_$arch
 cmp LICENSE "$release/LICENSE"
 grep -q '^==== go.starlark.net@' "$release/THIRD_PARTY_NOTICES" || fail "the notices are incomplete"
-[ "$(wc -c <"$release/galley")" -lt 90000000 ] || fail "the binary is over 90 MB"
+[ "$(wc -c <"$release/galley")" -lt 70000000 ] || fail "the binary is over 70 MB: see Size and build time in docs/architecture.md"
 if [ "$os" = linux ] && ldd "$release/galley" >/dev/null 2>&1; then
 	fail "the binary is not static"
 fi
@@ -64,9 +64,9 @@ try_python "$work/venv" "$version"
 
 # This builds from the module's zip, which may lack files that a clone has, and it refuses a go.mod with a replace.
 echo "-- go install ($SECONDS s in)"
-module=$(go list -m) commit=$(git rev-parse HEAD)
+module=$(go list -m) commit=$(git rev-parse HEAD) flags="$(go env GOFLAGS) $(make -s flags)"
 export GOPRIVATE=$module GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$origin.insteadOf" GIT_CONFIG_VALUE_0="https://$module"
 cd "$work"
-GOBIN=$work/gobin CGO_ENABLED=0 go install -trimpath -ldflags '-s -w' "$module/cmd/galley@$commit"
+GOBIN=$work/gobin CGO_ENABLED=0 GOFLAGS=$flags go install -ldflags '-s -w' "$module/cmd/galley@$commit"
 try "$work/gobin/galley" "$(go list -m -f '{{.Version}}' "$module@$commit")"
 echo "-- done ($SECONDS s in)"

@@ -32,7 +32,7 @@ func (b *bench) install(ctx context.Context) error {
 		times = append(times, c.milliseconds(names[i]))
 	}
 	sizes[0].of, times[0].of = "", ""
-	b.table.under("size on disk", sizes[0], 90, sizes[1:]...)
+	b.table.under("size on disk", sizes[0], 70, sizes[1:]...)
 	b.table.beats("`--help`", times[0], 15, times[1:]...)
 	return nil
 }

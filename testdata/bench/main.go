@@ -35,7 +35,7 @@ func main() {
 	flag.StringVar(&b.image, "image", "", "an image with bash, which the engine holds (default: rig/debian or debian:12-slim)")
 	flag.StringVar(&b.rows, "rows", "", "rows of SWE-bench Verified as JSONL, to plan and to grade (default: generated rows, and no grading)")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often to repeat each measurement, but for the peers' runs on Docker")
-	only := flag.String("only", "", "a regular expression for the parts to run: install, docker, steps, grading, sidecar, overhead, scale, planning")
+	only := flag.String("only", "", "a regular expression for the parts to run: install, build, docker, steps, grading, sidecar, overhead, scale, planning")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -69,8 +69,8 @@ func (b *bench) measure(ctx context.Context, only string) error {
 		name    string
 		measure func(context.Context) error
 	}{
-		{"install", b.install}, {"docker", b.docker}, {"steps", b.steps}, {"grading", b.grading}, {"sidecar", b.sidecar},
-		{"overhead", b.overhead}, {"scale", b.scale},
+		{"install", b.install}, {"build", b.build}, {"docker", b.docker}, {"steps", b.steps}, {"grading", b.grading},
+		{"sidecar", b.sidecar}, {"overhead", b.overhead}, {"scale", b.scale},
 		// Last, as it makes this process larger, and Linux counts a child's peak memory from its parent's.
 		{"planning", b.planning},
 	} {
