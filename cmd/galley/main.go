@@ -40,3 +40,7 @@ func untilSignal() context.Context {
 	}()
 	return ctx
 }
+
+// surviveClosedPipes is for commands that start sandboxes: a closed pipe, as in "galley run | head", must not kill galley
+// while they run. Ignoring the signal would not do, as the programs that galley starts would inherit that.
+func surviveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

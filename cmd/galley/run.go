@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -118,9 +116,7 @@ func run(cmd *cobra.Command, opts engine.Options, output outputFlags,
 
 // beginRun makes the process ready for a run or an experiment, and returns its display.
 func beginRun(cmd *cobra.Command, output outputFlags, concurrency int) progress.Display {
-	// A closed pipe, as in "galley run | head", must not kill galley with its sandboxes running.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
+	surviveClosedPipes()
 	if concurrency >= 200 { // such a run mostly waits, and its connections and goroutines hold much
 		collectOften()
 	} else {

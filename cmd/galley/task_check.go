@@ -3,10 +3,7 @@ package main
 import (
 	"errors"
 	"io"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +54,7 @@ from one that the infrastructure kept from being checked, and gives the flags th
 		if !k.Changed {
 			opts.K = 0 // a config's is for agents
 		}
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // as in run
+		surviveClosedPipes()
 		opts.OnEvent = eachRunsLines(cmd.ErrOrStderr())
 		found, err := engine.CheckTasks(cmd.Context(), opts, how)
 		if found == nil {

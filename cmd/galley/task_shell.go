@@ -44,7 +44,7 @@ The exit status is the shell's.`,
 		if err != nil {
 			return err
 		}
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // as in run
+		surviveClosedPipes()
 		screen := &screen{to: cmd.ErrOrStderr()}
 		how.Stdin, how.Stdout, how.Stderr = os.Stdin, cmd.OutOrStdout(), screen
 		if term.IsTerminal(int(os.Stdin.Fd())) {
