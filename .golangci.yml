@@ -405,6 +405,21 @@ linters:
             - "!$test"
           deny:
             - {pkg: google.golang.org/grpc, desc: only Modal's driver and Docker's builds link it}
+        buildkit:
+          files:
+            - "$all"
+            - "!${config-path}/providers/dockerfile/**"
+            - "!${config-path}/providers/docker/daemon/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/moby/buildkit, desc: only the reader of Dockerfiles and Docker's builds link it}
+        aws:
+          files:
+            - "$all"
+            - "!${config-path}/providers/daytona/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/aws/, desc: only providers/daytona links it}
         compose:
           files:
             - "$all"
