@@ -28,7 +28,7 @@ func TestWhatDaytonaWouldDropFromAContextArrives(t *testing.T) {
 	a := newAccount(t, cloudtest.Docker(t))
 	const look = "cd /app; ls -A . /added; readlink link; stat -c %a empty; cat /mounted Dockerfile"
 	const want = ".:\nDockerfile\na.tar\nempty\nlink\n\n/added:\nunpacked\n/etc/passwd\n700\n/etc/passwd\n" + dockerfile
-	assert.Equal(t, want, cloudtest.RunIn(t, a.provider, spec, look))
+	assert.Equal(t, want, cloudtest.RunIn(t, a.Provider, spec, look))
 
 	another, err := target.Open(t, a.Env(), nil)
 	require.NoError(t, err)

@@ -27,7 +27,7 @@ func TestJobs(t *testing.T) {
 		t.Run(image, func(t *testing.T) {
 			t.Parallel()
 			a := newAccount(t, cloudtest.Docker(t))
-			sb, _ := a.start(t, plan.Plan{Source: plan.Source{Image: image}})
+			sb, _ := a.Start(t, plan.Plan{Source: plan.Source{Image: image}})
 
 			t.Run("nothing of the job shows in the process", func(t *testing.T) {
 				assert.Equal(t, "interrupted\n", cloudtest.Sh(t, sb, `trap 'echo interrupted' INT; kill -INT $$; :`))
@@ -76,16 +76,16 @@ func TestJobs(t *testing.T) {
 func TestARestartIsNoExitStatus(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t, cloudtest.Docker(t))
-	busy, _ := a.start(t, plan.Plan{})
-	restart := sync.OnceFunc(func() { cloudtest.Restart(a.service.Find(busy.ID())) })
+	busy, _ := a.Start(t, plan.Plan{})
+	restart := sync.OnceFunc(func() { cloudtest.Restart(a.Service.Find(busy.ID())) })
 	_, err := busy.Exec(t.Context(), providers.Command{Script: "echo started; sleep 600", Stdout: writerFunc(func([]byte) { restart() })})
 	cloudtest.RequireFault(t, err, plan.FaultSandboxLost, true, "was restarted")
 
-	idle, _ := a.start(t, plan.Plan{Source: plan.Source{Image: testenv.Debian}})
+	idle, _ := a.Start(t, plan.Plan{Source: plan.Source{Image: testenv.Debian}})
 	exit, err := idle.Exec(t.Context(), providers.Command{Script: "kill -9 0"})
 	require.NoError(t, err)
 	assert.Equal(t, 137, exit.Code, "a command that kills itself")
-	cloudtest.Restart(a.service.Find(idle.ID()))
+	cloudtest.Restart(a.Service.Find(idle.ID()))
 	cloudtest.RequireFault(t, idle.(providers.Witness).Disturbed(t.Context()), plan.FaultSandboxLost, true, "was restarted")
 }
 
@@ -93,7 +93,7 @@ func TestWhatACommandBreaksIsNotTriedAgain(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t, cloudtest.Docker(t))
 	for _, tool := range []string{"sh", "base64"} {
-		sb, _ := a.start(t, plan.Plan{Source: plan.Source{Image: testenv.Debian}})
+		sb, _ := a.Start(t, plan.Plan{Source: plan.Source{Image: testenv.Debian}})
 		_, _ = sb.Exec(t.Context(), providers.Command{Script: "rm -f {,/usr}/bin/" + tool}) // which may be the first to notice
 		_, err := sb.Exec(t.Context(), providers.Command{Script: ":"})
 		cloudtest.RequireFault(t, err, plan.FaultSandboxBroken, false, tool)

@@ -25,7 +25,7 @@ func TestOfficialModels(t *testing.T) {
 	t.Parallel()
 	volume := cloudtest.Volume(t)
 	a := newAccount(t, cloudtest.Docker(t))
-	a.service.Volumes = []string{volume}
+	a.Service.Volumes = []string{volume}
 	a.Snapshots = map[string]string{"ready": testenv.Busybox}
 	var mu sync.Mutex
 	var exchanges bytes.Buffer
@@ -35,18 +35,18 @@ func TestOfficialModels(t *testing.T) {
 		assert.NoError(t, json.NewEncoder(&exchanges).Encode(e))
 	}
 
-	sb, _ := a.start(t, plan.Plan{
+	sb, _ := a.Start(t, plan.Plan{
 		Resources: plan.Resources{CPU: 1.5, MemoryMB: 512, StorageMB: 2048, GPU: 1, GPUTypes: settings.DaytonaGPUs},
 		Network:   addresses, ProviderParams: plan.Params{"target": "eu"}, Mounts: map[string]plan.Mount{"/data": {Volume: volume}},
 	})
 	cloudtest.Sh(t, sb, ": "+strings.Repeat("long ", 20_000))
 	require.NoError(t, sb.(providers.NetworkSwitcher).SetNetwork(t.Context(), names))
-	a.start(t, plan.Plan{Source: plan.Source{Snapshot: "ready"}, Network: noNetwork})
-	_, err := a.provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Source: plan.Source{Image: "localhost:1/missing"}}))
+	a.Start(t, plan.Plan{Source: plan.Source{Snapshot: "ready"}, Network: noNetwork})
+	_, err := a.Provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Source: plan.Source{Image: "localhost:1/missing"}}))
 	require.Error(t, err)
-	_, err = a.provider.Start(t.Context(), cloudtest.Task(t, map[string]string{"environment/Dockerfile": "FROM scratch\nCOPY . missing /\n"}))
+	_, err = a.Provider.Start(t.Context(), cloudtest.Task(t, map[string]string{"environment/Dockerfile": "FROM scratch\nCOPY . missing /\n"}))
 	require.Error(t, err)
-	_, err = a.provider.List(t.Context())
+	_, err = a.Provider.List(t.Context())
 	require.NoError(t, err)
 
 	mu.Lock()

@@ -17,23 +17,13 @@ import (
 
 type account struct {
 	*fake.Server
-	service  *cloudtest.Service
-	provider providers.Provider
+	cloudtest.Account[fake.Request]
 }
 
 func newAccount(t *testing.T, machines cloudtest.Machines) account {
-	a := account{service: cloudtest.NewService(t, machines)}
-	a.Server = fake.Serve(t, a.service)
-	var err error
-	a.provider, err = target.Open(t, a.Env(), nil)
-	require.NoError(t, err)
-	return a
-}
-
-func (a account) start(t *testing.T, p plan.Plan) (providers.Sandbox, *fake.Request) {
-	t.Helper()
-	sb := cloudtest.Start(t, a.provider, p)
-	return sb, a.service.Find(sb.ID()).Request.(*fake.Request)
+	service := cloudtest.NewService(t, machines)
+	server := fake.Serve(t, service)
+	return account{server, cloudtest.OpenAccount[fake.Request](t, target, service, server.Env(), nil)}
 }
 
 func TestResourcesAreRoundedUp(t *testing.T) {
@@ -45,16 +35,16 @@ func TestResourcesAreRoundedUp(t *testing.T) {
 		{0, 4, 0, 0}:  {MemoryMB: 1024, MemoryLimitMB: 4096},
 		{0, 0, 0, 1}:  {GPU: 1},
 	} {
-		_, got := a.start(t, plan.Plan{Resources: r})
+		_, got := a.Start(t, plan.Plan{Resources: r})
 		assert.Equal(t, want, [4]int64{got.CPU, got.Memory, got.Disk, got.GPU})
 	}
-	_, got := a.start(t, plan.Plan{Resources: plan.Resources{GPU: 1, GPUTypes: []string{"A100", "h200", "H100"}}})
+	_, got := a.Start(t, plan.Plan{Resources: plan.Resources{GPU: 1, GPUTypes: []string{"A100", "h200", "H100"}}})
 	assert.Equal(t, []string{"H200", "H100"}, got.GPUType)
 
-	before := len(a.service.Arrivals(cloudtest.Create))
-	_, err := a.provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Resources: plan.Resources{CPU: 8}}))
+	before := len(a.Service.Arrivals(cloudtest.Create))
+	_, err := a.Provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Resources: plan.Resources{CPU: 8}}))
 	cloudtest.RequireFault(t, err, plan.FaultProvider, false, "exceeds maximum allowed per sandbox")
-	assert.Len(t, a.service.Arrivals(cloudtest.Create), before+1, "it is neither shrunk nor tried again")
+	assert.Len(t, a.Service.Arrivals(cloudtest.Create), before+1, "it is neither shrunk nor tried again")
 }
 
 func TestASandboxThatCanNeverFitIsNotWaitedFor(t *testing.T) {
@@ -70,7 +60,7 @@ func TestASandboxThatCanNeverFitIsNotWaitedFor(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		spec := cloudtest.Spec(plan.Plan{Resources: c.Resources})
 		spec.Progress = func(string) { cancel() }
-		_, err := a.provider.Start(ctx, spec)
+		_, err := a.Provider.Start(ctx, spec)
 		cloudtest.RequireFault(t, err, plan.FaultProvider, false, "more than your whole "+kind+" quota")
 		cancel()
 	}
@@ -79,10 +69,10 @@ func TestASandboxThatCanNeverFitIsNotWaitedFor(t *testing.T) {
 func TestSnapshot(t *testing.T) {
 	a := newAccount(t, cloudtest.NewIdle(0))
 	a.Snapshots = map[string]string{"ready": "any"}
-	_, got := a.start(t, plan.Plan{Source: plan.Source{Snapshot: "ready"}, Resources: plan.Resources{CPU: 2}})
+	_, got := a.Start(t, plan.Plan{Source: plan.Source{Snapshot: "ready"}, Resources: plan.Resources{CPU: 2}})
 	assert.Equal(t, "ready", got.Snapshot)
 
-	_, err := a.provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Source: plan.Source{Snapshot: "other"}}))
+	_, err := a.Provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Source: plan.Source{Snapshot: "other"}}))
 	cloudtest.RequireFault(t, err, plan.FaultImage, false, "Snapshot other not found")
 }
 
@@ -91,17 +81,17 @@ func TestASnapshotThatIsMadeAgainHasAnotherID(t *testing.T) {
 	const name = "team/ready:1"
 	for _, image := range []string{"old", "new"} {
 		a.Snapshots = map[string]string{name: image}
-		sb, _ := a.start(t, plan.Plan{Source: plan.Source{Snapshot: name}})
+		sb, _ := a.Start(t, plan.Plan{Source: plan.Source{Snapshot: name}})
 		assert.Equal(t, []providers.Image{{Name: name, ID: "snapshot-of-" + image}}, sb.(providers.ImageReporter).Images())
 	}
-	pulled, _ := a.start(t, plan.Plan{})
+	pulled, _ := a.Start(t, plan.Plan{})
 	assert.Empty(t, pulled.(providers.ImageReporter).Images())
 }
 
 func TestALostCreateThatFillsTheQuotaIsFound(t *testing.T) {
 	a := newAccount(t, cloudtest.NewIdle(0))
-	a.service.Quota = 1
-	a.service.Inject(cloudtest.Create, cloudtest.LoseReply)
+	a.Service.Quota = 1
+	a.Service.Inject(cloudtest.Create, cloudtest.LoseReply)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	spec := cloudtest.Spec(plan.Plan{})
@@ -110,21 +100,21 @@ func TestALostCreateThatFillsTheQuotaIsFound(t *testing.T) {
 			cancel()
 		}
 	}
-	sb, err := a.provider.Start(ctx, spec)
+	sb, err := a.Provider.Start(ctx, spec)
 	require.NoError(t, err)
-	assert.Len(t, a.service.All(), 1)
+	assert.Len(t, a.Service.All(), 1)
 	require.NoError(t, sb.Close(t.Context()))
 }
 
 func TestSettings(t *testing.T) {
 	t.Setenv("DAYTONA_TARGET", "eu\r\n")
 	a := newAccount(t, cloudtest.NewIdle(0))
-	_, got := a.start(t, plan.Plan{Env: map[string]string{"KEY": "secret"}})
+	_, got := a.Start(t, plan.Plan{Env: map[string]string{"KEY": "secret"}})
 	assert.Equal(t, "eu", got.Target)
 	assert.Empty(t, got.Env, "the organisation could read it")
 	assert.Equal(t, []int64{0, 0, 60}, []int64{got.AutoStopInterval, got.AutoDeleteInterval, got.TTLMinutes})
 
-	_, got = a.start(t, plan.Plan{ProviderParams: plan.Params{"target": "us", "labels": map[string]any{"team": "research"}}})
+	_, got = a.Start(t, plan.Plan{ProviderParams: plan.Params{"target": "us", "labels": map[string]any{"team": "research"}}})
 	assert.Equal(t, "us", got.Target)
 	assert.Equal(t, map[string]string{"team": "research", providers.LabelRun: "run", providers.LabelOwner: "owner"}, got.Labels)
 }
@@ -165,7 +155,7 @@ func TestNetwork(t *testing.T) {
 	}
 	for first := range wanted {
 		for second := range wanted {
-			sb, got := a.start(t, plan.Plan{Network: *first})
+			sb, got := a.Start(t, plan.Plan{Network: *first})
 			assert.Equal(t, wanted[first], got.Network)
 			require.NoError(t, sb.(providers.NetworkSwitcher).SetNetwork(t.Context(), *second))
 			assert.Equal(t, wanted[second], got.Network)
@@ -173,7 +163,7 @@ func TestNetwork(t *testing.T) {
 	}
 
 	a.LowTier = true
-	sb, _ := a.start(t, plan.Plan{Network: noNetwork})
+	sb, _ := a.Start(t, plan.Plan{Network: noNetwork})
 	err := sb.(providers.NetworkSwitcher).SetNetwork(t.Context(), public)
 	cloudtest.RequireFault(t, err, plan.FaultProvider, false, "cannot be overridden")
 }
@@ -185,9 +175,9 @@ func TestListReadsEveryPage(t *testing.T) {
 		if i%2 == 0 {
 			sb.Labels = map[string]string{providers.LabelRun: "run"}
 		}
-		require.NoError(t, a.service.Create(sb))
+		require.NoError(t, a.Service.Create(sb))
 	}
-	listed, err := a.provider.List(t.Context())
+	listed, err := a.Provider.List(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, listed, 225)
 }
@@ -205,22 +195,22 @@ func TestCallsArePaced(t *testing.T) {
 
 func TestAStoppedSandboxIsLostAndStillDeleted(t *testing.T) {
 	a := newAccount(t, cloudtest.NewIdle(0))
-	sb, _ := a.start(t, plan.Plan{})
-	fake.Stop(a.service.Find(sb.ID()))
+	sb, _ := a.Start(t, plan.Plan{})
+	fake.Stop(a.Service.Find(sb.ID()))
 	_, err := sb.Exec(t.Context(), providers.Command{Script: ":"})
 	cloudtest.RequireFault(t, err, plan.FaultSandboxLost, true, "it is stopped")
 	require.NoError(t, sb.Close(t.Context()))
-	assert.Empty(t, a.service.Live())
+	assert.Empty(t, a.Service.Live())
 }
 
 func TestASandboxThatIsGoneBeforeDaytonaKnowsIsLost(t *testing.T) {
 	a := newAccount(t, cloudtest.NewIdle(0))
 	a.Record = func(e fake.Exchange) {
 		if a.Unreachable.Load() && e.Route == "GET /api/sandbox/{id}" { // which has just said that it is started
-			fake.Stop(a.service.All()[0])
+			fake.Stop(a.Service.All()[0])
 		}
 	}
-	sb, _ := a.start(t, plan.Plan{})
+	sb, _ := a.Start(t, plan.Plan{})
 	a.Unreachable.Store(true)
 	_, err := sb.Exec(t.Context(), providers.Command{Script: ":"})
 	cloudtest.RequireFault(t, err, plan.FaultSandboxLost, true, "it is stopped")
@@ -230,18 +220,18 @@ func TestAnImageThatDoesNotRunAsRoot(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t, cloudtest.Docker(t))
 	for range 2 {
-		sb, _ := a.start(t, plan.Plan{Source: plan.Source{Image: cloudtest.NotRoot}, Workdir: "/work"})
+		sb, _ := a.Start(t, plan.Plan{Source: plan.Source{Image: cloudtest.NotRoot}, Workdir: "/work"})
 		assert.Equal(t, "4821 4822\n", cloudtest.Sh(t, sb, "touch file && echo $(id -u) $(id -g)"))
 	}
-	assert.Len(t, a.service.All(), 3, "one more sandbox finds the user out, once")
-	assert.Len(t, a.service.Live(), 2)
+	assert.Len(t, a.Service.All(), 3, "one more sandbox finds the user out, once")
+	assert.Len(t, a.Service.Live(), 2)
 
 	a.Snapshots = map[string]string{"plain": cloudtest.NotRoot}
-	_, err := a.provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Source: plan.Source{Snapshot: "plain"}}))
+	_, err := a.Provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Source: plan.Source{Snapshot: "plain"}}))
 	cloudtest.RequireFault(t, err, plan.FaultImage, false, "USER root")
 }
 
 func TestAMissingVolumeIsRefusedBeforeTheRun(t *testing.T) {
-	_, err := newAccount(t, cloudtest.NewIdle(0)).provider.Check(t.Context(), cloudtest.Spec(plan.Plan{Mounts: map[string]plan.Mount{"/data": {Volume: "typo"}}}))
+	_, err := newAccount(t, cloudtest.NewIdle(0)).Provider.Check(t.Context(), cloudtest.Spec(plan.Plan{Mounts: map[string]plan.Mount{"/data": {Volume: "typo"}}}))
 	cloudtest.RequireFault(t, err, plan.FaultProvider, false, "daytona has no volume typo")
 }

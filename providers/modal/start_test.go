@@ -18,23 +18,13 @@ import (
 // account is a fake whose sandboxes run nothing, for the tests of what is asked of it.
 type account struct {
 	*fake.Server
-	service  *cloudtest.Service
-	provider providers.Provider
+	cloudtest.Account[fake.Request]
 }
 
 func newAccount(t *testing.T, params plan.Params) account {
-	a := account{service: cloudtest.NewService(t, cloudtest.NewIdle(0))}
-	a.Server = fake.Serve(t, a.service)
-	var err error
-	a.provider, err = target.Open(t, a.Env(), params)
-	require.NoError(t, err)
-	return a
-}
-
-func (a account) start(t *testing.T, p plan.Plan) (providers.Sandbox, *fake.Request) {
-	t.Helper()
-	sb := cloudtest.Start(t, a.provider, p)
-	return sb, a.service.Find(sb.ID()).Request.(*fake.Request)
+	service := cloudtest.NewService(t, cloudtest.NewIdle(0))
+	server := fake.Serve(t, service)
+	return account{server, cloudtest.OpenAccount[fake.Request](t, target, service, server.Env(), params)}
 }
 
 func TestResources(t *testing.T) {
@@ -53,19 +43,19 @@ func TestResources(t *testing.T) {
 		{gpu: "ANY", gpus: 1}:           {GPU: 1},
 		{gpu: "A100-80GB", gpus: 2}:     {GPU: 2, GPUTypes: []string{"a100-80gb", "H100"}},
 	} {
-		sb, request := a.start(t, plan.Plan{Resources: r})
+		sb, request := a.Start(t, plan.Plan{Resources: r})
 		got := request.GetResources()
 		assert.Equal(t, want, size{
 			got.GetMilliCpu(), got.GetMilliCpuMax(), got.GetMemoryMb(), got.GetMemoryMbMax(),
 			got.GetGpuConfig().GetGpuType(), got.GetGpuConfig().GetCount(),
 		})
-		listed, err := a.provider.List(t.Context())
+		listed, err := a.Provider.List(t.Context())
 		require.NoError(t, err)
 		require.Len(t, listed, 1, "either back end's sandboxes are listed")
 		require.NoError(t, sb.Close(t.Context()))
 	}
 
-	_, err := a.provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Resources: plan.Resources{CPU: 1000}}))
+	_, err := a.Provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Resources: plan.Resources{CPU: 1000}}))
 	cloudtest.RequireFault(t, err, plan.FaultProvider, false,
 		"creating the sandbox: modal answered InvalidArgument: The resources are out of bounds")
 }
@@ -77,9 +67,9 @@ func TestLifetime(t *testing.T) {
 	} {
 		spec := cloudtest.Spec(plan.Plan{})
 		spec.Lifetime = given
-		sb, err := a.provider.Start(t.Context(), spec)
+		sb, err := a.Provider.Start(t.Context(), spec)
 		require.NoError(t, err)
-		assert.Equal(t, want, a.service.Find(sb.ID()).Lifetime)
+		assert.Equal(t, want, a.Service.Find(sb.ID()).Lifetime)
 		require.NoError(t, sb.Close(t.Context()))
 	}
 }
@@ -87,16 +77,16 @@ func TestLifetime(t *testing.T) {
 func TestSources(t *testing.T) {
 	a := newAccount(t, nil)
 	a.Published = map[string]string{"base:latest": "named", "im-123": "snapshotted"}
-	_, request := a.start(t, plan.Plan{Source: plan.Source{NamedImage: "base"}})
+	_, request := a.Start(t, plan.Plan{Source: plan.Source{NamedImage: "base"}})
 	assert.Equal(t, "named", request.Image)
-	_, request = a.start(t, plan.Plan{Source: plan.Source{Snapshot: "im-123"}})
+	_, request = a.Start(t, plan.Plan{Source: plan.Source{Snapshot: "im-123"}})
 	assert.Equal(t, "snapshotted", request.Image)
 
 	for source, want := range map[plan.Source]string{
 		{NamedImage: "base:v2"}: "getting the named_image base:v2: Image 'base:v2' not found",
 		{Snapshot: "im-456"}:    "getting the snapshot im-456: Image 'im-456' not found",
 	} {
-		_, err := a.provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Source: source}))
+		_, err := a.Provider.Start(t.Context(), cloudtest.Spec(plan.Plan{Source: source}))
 		cloudtest.RequireFault(t, err, plan.FaultImage, false, want)
 	}
 }
@@ -113,10 +103,10 @@ func TestPrivateRegistries(t *testing.T) {
 			return plan.Plan{Source: plan.Source{Image: image}, ProviderParams: plan.Params{"registry_secret_name": secret}}
 		}
 		for secret, want := range map[string]string{"": "unauthorized", "other": "Secret 'other' not found"} {
-			_, err := a.provider.Start(t.Context(), cloudtest.Spec(with(secret)))
+			_, err := a.Provider.Start(t.Context(), cloudtest.Spec(with(secret)))
 			cloudtest.RequireFault(t, err, plan.FaultImage, false, want)
 		}
-		a.start(t, with("registry"))
+		a.Start(t, with("registry"))
 	}
 }
 
@@ -126,15 +116,15 @@ func TestParameters(t *testing.T) {
 		"tags": map[string]any{"team": "research"},
 	}
 	a := newAccount(t, params)
-	sb, request := a.start(t, plan.Plan{ProviderParams: params})
+	sb, request := a.Start(t, plan.Plan{ProviderParams: params})
 	assert.Equal(t, []string{"ap-staging-evals", "aws", "vm"},
 		[]string{request.AppID, request.GetCloudProviderStr(), request.GetRuntime()})
 	assert.Equal(t, []string{"eu"}, request.GetSchedulerPlacement().GetRegions())
-	assert.Subset(t, a.service.Find(sb.ID()).Labels, map[string]string{"team": "research", providers.LabelRun: "run"})
+	assert.Subset(t, a.Service.Find(sb.ID()).Labels, map[string]string{"team": "research", providers.LabelRun: "run"})
 
-	_, err := a.provider.Check(t.Context(), providers.Spec{Plan: plan.Plan{ProviderParams: params}})
+	_, err := a.Provider.Check(t.Context(), providers.Spec{Plan: plan.Plan{ProviderParams: params}})
 	require.NoError(t, err)
-	_, err = a.provider.Check(t.Context(), providers.Spec{Plan: plan.Plan{ProviderParams: plan.Params{"app_name": "other"}}})
+	_, err = a.Provider.Check(t.Context(), providers.Spec{Plan: plan.Plan{ProviderParams: plan.Params{"app_name": "other"}}})
 	require.ErrorContains(t, err, "not in a recipe")
 }
 
@@ -149,14 +139,14 @@ func TestNetwork(t *testing.T) {
 	}
 	a := newAccount(t, nil)
 
-	_, request := a.start(t, plan.Plan{Network: public})
+	_, request := a.Start(t, plan.Plan{Network: public})
 	requireAccess(request, pb.NetworkAccess_OPEN)
-	_, request = a.start(t, plan.Plan{Network: none})
+	_, request = a.Start(t, plan.Plan{Network: none})
 	requireAccess(request, pb.NetworkAccess_BLOCKED)
-	_, request = a.start(t, plan.Plan{Network: listed})
+	_, request = a.Start(t, plan.Plan{Network: listed})
 	requireAccess(request, pb.NetworkAccess_ALLOWLIST, "10.1.2.3/32", "10.2.0.0/16", "*.example.com")
 
-	sb, request := a.start(t, plan.Plan{Network: none, Verifier: plan.Verifier{Network: public}})
+	sb, request := a.Start(t, plan.Plan{Network: none, Verifier: plan.Verifier{Network: public}})
 	requireAccess(request, pb.NetworkAccess_ALLOWLIST)
 	require.NoError(t, sb.(providers.NetworkSwitcher).SetNetwork(t.Context(), public))
 	requireAccess(request, pb.NetworkAccess_ALLOWLIST, "0.0.0.0/0", "*")
@@ -169,8 +159,8 @@ func TestEachEndingHasItsKind(t *testing.T) {
 	for ending, want := range map[cloudtest.Ending]plan.FaultKind{
 		cloudtest.Expired: plan.FaultSandboxLost, cloudtest.Evicted: plan.FaultEvicted, cloudtest.OutOfMemory: plan.FaultOOM,
 	} {
-		sb, _ := a.start(t, plan.Plan{})
-		a.service.Find(sb.ID()).End(ending)
+		sb, _ := a.Start(t, plan.Plan{})
+		a.Service.Find(sb.ID()).End(ending)
 		_, err := sb.Exec(t.Context(), providers.Command{Script: ":"})
 		cloudtest.RequireFault(t, err, want, want != plan.FaultOOM, sb.ID())
 	}
@@ -178,7 +168,7 @@ func TestEachEndingHasItsKind(t *testing.T) {
 
 func TestASandboxThatIsShuttingDownIsLost(t *testing.T) {
 	a := newAccount(t, nil)
-	sb, _ := a.start(t, plan.Plan{})
+	sb, _ := a.Start(t, plan.Plan{})
 	a.ShuttingDown.Store(true)
 	_, err := sb.Exec(t.Context(), providers.Command{Script: ":"})
 	cloudtest.RequireFault(t, err, plan.FaultSandboxLost, true, "shutting down")
@@ -187,22 +177,22 @@ func TestASandboxThatIsShuttingDownIsLost(t *testing.T) {
 func TestOnlyModalsOwnImagesHaveIDsThatLast(t *testing.T) {
 	a := newAccount(t, nil)
 	a.Published = map[string]string{"base:latest": "any", "im-123": "any"}
-	pulled, _ := a.start(t, plan.Plan{})
+	pulled, _ := a.Start(t, plan.Plan{})
 	assert.Empty(t, pulled.(providers.ImageReporter).Images())
-	named, got := a.start(t, plan.Plan{Source: plan.Source{NamedImage: "base"}})
+	named, got := a.Start(t, plan.Plan{Source: plan.Source{NamedImage: "base"}})
 	assert.Equal(t, []providers.Image{{Name: "base", ID: got.GetImageId()}}, named.(providers.ImageReporter).Images())
-	snapshot, got := a.start(t, plan.Plan{Source: plan.Source{Snapshot: "im-123"}})
+	snapshot, got := a.Start(t, plan.Plan{Source: plan.Source{Snapshot: "im-123"}})
 	assert.Equal(t, []providers.Image{{Name: "im-123", ID: got.GetImageId()}}, snapshot.(providers.ImageReporter).Images())
 }
 
 // The rate limit ends the SDK's own retries, so the next request has another idempotency key.
 func TestALostCreateThatIsThenThrottledIsSwept(t *testing.T) {
 	a := newAccount(t, nil)
-	a.service.Inject(cloudtest.Create, cloudtest.LoseReply, cloudtest.Throttle)
-	_, err := a.provider.Start(t.Context(), cloudtest.Spec(plan.Plan{}))
+	a.Service.Inject(cloudtest.Create, cloudtest.LoseReply, cloudtest.Throttle)
+	_, err := a.Provider.Start(t.Context(), cloudtest.Spec(plan.Plan{}))
 	cloudtest.RequireFault(t, err, plan.FaultProvider, true, "creating the sandbox")
-	assert.Len(t, a.service.All(), 1)
-	assert.Empty(t, a.service.Live())
+	assert.Len(t, a.Service.All(), 1)
+	assert.Empty(t, a.Service.Live())
 }
 
 func TestModalsOwnConfigFile(t *testing.T) {
@@ -223,6 +213,6 @@ func TestModalsOwnConfigFile(t *testing.T) {
 }
 
 func TestAMissingVolumeIsRefusedBeforeTheRun(t *testing.T) {
-	_, err := newAccount(t, nil).provider.Check(t.Context(), cloudtest.Spec(plan.Plan{Mounts: map[string]plan.Mount{"/data": {Volume: "typo"}}}))
+	_, err := newAccount(t, nil).Provider.Check(t.Context(), cloudtest.Spec(plan.Plan{Mounts: map[string]plan.Mount{"/data": {Volume: "typo"}}}))
 	cloudtest.RequireFault(t, err, plan.FaultProvider, false, "mounts./data: Volume 'typo' not found")
 }
