@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -67,6 +68,21 @@ func (p Params) Ordered(path Path) []string {
 	keys := sortedKeys(p)
 	slices.SortStableFunc(keys, func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) })
 	return keys
+}
+
+// InOrder compares two fields by where a plan prints them. What no plan can be given comes last.
+func InOrder(a, b Path) int {
+	for i := range min(len(a), len(b)) {
+		if a[i] == b[i] {
+			continue
+		}
+		if i >= 2 && a[0] == "steps" { // a step has the fields of a plan
+			return InOrder(a[2:], b[2:])
+		}
+		keys := Keys(a[:i])
+		return cmp.Or(cmp.Compare(uint(slices.Index(keys, a[i])), uint(slices.Index(keys, b[i]))), cmp.Compare(a[i], b[i]))
+	}
+	return len(a) - len(b)
 }
 
 // maxShown is the longest text that [Show] gives whole.

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,4 +32,16 @@ func TestDiffGoesLeafByLeafInThePlansOrder(t *testing.T) {
 		{Field: plan.Path{"env", "A"}, New: "1"},
 	}, plan.Diff(before.Values(), after.Values()))
 	assert.Empty(t, plan.Diff(before.Values(), before.Values()))
+}
+
+func TestInOrder(t *testing.T) {
+	want := []plan.Path{
+		{"image"}, {"resources", "cpu"}, {"resources", "memory_mb"}, {"resources", "gpu"}, {"env"}, {"env", "A"}, {"env", "B"},
+		{"recipes"}, {"steps", "a", "resources", "memory_mb"}, {"steps", "a", "resources", "gpu"}, {"steps", "a", "env", "A"},
+		{"steps", "b", "image"},
+	}
+	got := slices.Clone(want)
+	slices.Reverse(got)
+	slices.SortFunc(got, plan.InOrder)
+	assert.Equal(t, want, got)
 }

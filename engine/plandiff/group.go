@@ -44,7 +44,7 @@ func group(edits []Edit) []*Change {
 		changes = append(changes, changeOf(like))
 	}
 	slices.SortStableFunc(changes, func(a, b *Change) int {
-		return cmp.Or(inPlanOrder(a.Field, b.Field), len(b.Tasks)-len(a.Tasks))
+		return cmp.Or(plan.InOrder(a.Field, b.Field), len(b.Tasks)-len(a.Tasks))
 	})
 	return changes
 }
@@ -122,15 +122,4 @@ func changeOf(like []Edit) *Change {
 		c.Each = like
 	}
 	return c
-}
-
-// inPlanOrder compares two fields by where a plan prints them. What no plan can be given comes last.
-func inPlanOrder(a, b plan.Path) int {
-	for i := range min(len(a), len(b)) {
-		if a[i] != b[i] {
-			keys := plan.Keys(a[:i])
-			return cmp.Or(cmp.Compare(uint(slices.Index(keys, a[i])), uint(slices.Index(keys, b[i]))), cmp.Compare(a[i], b[i]))
-		}
-	}
-	return len(a) - len(b)
 }

@@ -47,24 +47,6 @@ func Of(writes []plan.Write) []Field {
 			fields[i].By = plan.ByUser
 		}
 	}
-	slices.SortFunc(fields, func(a, b Field) int { return InPlanOrder(a.Field, b.Field) })
+	slices.SortFunc(fields, func(a, b Field) int { return plan.InOrder(a.Field, b.Field) })
 	return fields
-}
-
-// InPlanOrder compares two fields by where a plan prints them.
-func InPlanOrder(a, b plan.Path) int {
-	for i := range min(len(a), len(b)) {
-		if a[i] == b[i] {
-			continue
-		}
-		if i == 2 && a[0] == "steps" {
-			return InPlanOrder(a[i:], b[i:])
-		}
-		if keys := plan.Keys(a[:i]); keys != nil {
-			keys = append(keys, "steps")
-			return slices.Index(keys, a[i]) - slices.Index(keys, b[i])
-		}
-		break
-	}
-	return slices.Compare(a, b)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"path"
 	"regexp"
 	"slices"
@@ -229,12 +228,7 @@ func (t *definition) combine(steps []results.Step) task.Verdict {
 
 // meanOf is that of n rewards, of which those that are not given are 0.
 func meanOf(rewards []float64, n int) float64 {
-	var sum, scaled float64
-	for _, reward := range rewards {
-		sum, scaled = sum+reward, scaled+reward/float64(n)
-	}
-	if math.IsInf(sum, 0) { // a reward may be any finite number
-		return scaled
-	}
-	return sum / float64(n)
+	all := make([]float64, n)
+	copy(all, rewards)
+	return results.Mean(all)
 }
