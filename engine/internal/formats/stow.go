@@ -17,7 +17,11 @@ type Stowage struct {
 	PlansOnly bool
 
 	shelf shelf.Shelf
+	count int
 }
+
+// fewTasks can be planned sooner from memory, where their facts take little room.
+const fewTasks = 1000
 
 // Stow returns what stands in for a whole entry, or that itself if s is nil. content is plain data from which remake makes
 // the entry's task again, and supports is the task's Supports. Neither function may hold the content.
@@ -28,10 +32,14 @@ func Stow[T any](s *Stowage, whole Entry, content T, remake func(T) task.Task, s
 		return Entry{ID: whole.ID}
 	}
 	t := &stowed[T]{remake: remake, supports: supports}
+	whole.Task = t
+	s.count++
 	if !s.PlansOnly {
 		t.content = new(shelf.Put(&s.shelf, content))
+	} else if s.count <= fewTasks {
+		return whole
 	}
-	whole.Facts, whole.facts, whole.Task = nil, new(shelf.Put(&s.shelf, *whole.Facts)), t
+	whole.Facts, whole.facts = nil, new(shelf.Put(&s.shelf, *whole.Facts))
 	return whole
 }
 
