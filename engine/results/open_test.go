@@ -41,7 +41,7 @@ func TestNoLinkOutOfARunIsFollowedAndNoPipeRead(t *testing.T) {
 		place := filepath.Join(dir, name)
 		require.NoError(t, os.RemoveAll(place))
 		require.NoError(t, os.Symlink(filepath.Join(outside, name), place))
-		assert.ErrorContains(t, read(dir), place, name)
+		require.ErrorContains(t, read(dir), place, name)
 		if files[name] != "" {
 			require.NoError(t, os.Remove(place))
 			require.NoError(t, syscall.Mkfifo(place, 0o644))

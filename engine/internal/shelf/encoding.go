@@ -50,7 +50,7 @@ func (e *encoder) value(v reflect.Value) {
 	case v.CanFloat():
 		e.number(math.Float64bits(v.Float()))
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields would describe each field too, which is slow
 			e.value(v.Field(i))
 		}
 	case !e.flag(!v.IsNil()):
@@ -116,7 +116,7 @@ func (d *decoder) decode(v reflect.Value) {
 	case v.CanFloat():
 		v.SetFloat(math.Float64frombits(d.number()))
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields would describe each field too, which is slow
 			d.decode(v.Field(i))
 		}
 	case d.number() == 0:

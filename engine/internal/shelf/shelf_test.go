@@ -48,8 +48,7 @@ func TestValuesComeBackExactly(t *testing.T) {
 				value.Task.Metadata["yes"] = false
 				for range 2 {
 					got, err := item.Get()
-					assert.NoError(t, err)
-					assert.Equal(t, sampleOf(size), got)
+					assert.Equal(t, []any{sampleOf(size), nil}, []any{got, err})
 					got.Task.Metadata["raw"].(json.RawMessage)[0] = 'x'
 				}
 			})

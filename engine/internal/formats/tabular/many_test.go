@@ -90,5 +90,5 @@ func TestARunKeepsItsRowsWhenTheirFileChanges(t *testing.T) {
 	assert.Equal(t, []results.Status{results.Passed, results.Passed}, []results.Status{summary.Attempts[0].Status, summary.Attempts[1].Status})
 	now, err := os.ReadFile(o.Path)
 	require.NoError(t, err)
-	assert.True(t, strings.Contains(string(now), "new"))
+	assert.Contains(t, string(now[:50]), "new")
 }
