@@ -18,7 +18,6 @@ import (
 
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
-	"github.com/galley/galley/providers/docker"
 	"github.com/galley/galley/testdata/testenv"
 )
 
@@ -259,6 +258,15 @@ func TestHousekeepingSurvivesTheAgent(t *testing.T) {
 	}
 }
 
+func TestAnUploadEndsWithItsContext(t *testing.T) {
+	sb := start(t, open(t), specOf(testenv.Busybox))
+	never, w := io.Pipe()
+	defer w.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	require.ErrorIs(t, sb.Upload(ctx, never), context.DeadlineExceeded)
+}
+
 func TestAChoreEndsWithItsContext(t *testing.T) {
 	sb := start(t, open(t), specOf(testenv.Busybox))
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
@@ -301,13 +309,7 @@ func TestAKeptContainerHoldsNoStreamOfAClosedProvider(t *testing.T) {
 
 // BenchmarkCommand is a trivial command in a channel, and one that the engine starts.
 func BenchmarkCommand(b *testing.B) {
-	testenv.Docker(b)
-	provider, err := docker.Driver.Open(b.Context(), nil)
-	require.NoError(b, err)
-	defer provider.Close()
-	sb, err := provider.Start(b.Context(), specOf(testenv.Debian))
-	require.NoError(b, err)
-	defer sb.Close(context.Background())
+	sb := startForBenchmark(b)
 	for name, cmd := range map[string]providers.Command{"channel": {Script: "true"}, "engine": theLongWay("true")} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

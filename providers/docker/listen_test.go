@@ -103,15 +103,20 @@ const roundTrips = `perl -MIO::Socket::INET -MSocket=IPPROTO_TCP,TCP_NODELAY -e 
 		sysread($s, $reply, 4096, length $reply) or die $! until $reply =~ /served$/;
 	}'`
 
-// BenchmarkRoundTrip is an HTTP call with a body of 100 KB, from a sandbox to galley.
-func BenchmarkRoundTrip(b *testing.B) {
+func startForBenchmark(b *testing.B) providers.Sandbox {
 	testenv.Docker(b)
 	provider, err := docker.Driver.Open(b.Context(), nil)
 	require.NoError(b, err)
-	defer provider.Close()
+	b.Cleanup(func() { provider.Close() })
 	sb, err := provider.Start(b.Context(), specOf(testenv.Debian))
 	require.NoError(b, err)
-	defer sb.Close(context.Background())
+	b.Cleanup(func() { sb.Close(context.Background()) })
+	return sb
+}
+
+// BenchmarkRoundTrip is an HTTP call with a body of 100 KB, from a sandbox to galley.
+func BenchmarkRoundTrip(b *testing.B) {
+	sb := startForBenchmark(b)
 	l, port := serve(b, sb)
 	defer l.Close()
 

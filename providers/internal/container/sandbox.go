@@ -199,7 +199,7 @@ func (s *Sandbox) Upload(ctx context.Context, archive io.Reader) error {
 }
 
 func (s *Sandbox) upload(ctx context.Context, archive io.Reader) error {
-	archive, small, err := peekSmall(archive)
+	archive, small, err := s.peekSmall(ctx, archive)
 	if err != nil {
 		return err
 	}

@@ -25,9 +25,18 @@ import (
 // smallArchive is the size from which a call's own cost no longer matters.
 const smallArchive = 128 << 10
 
-// peekSmall returns the whole archive again, and its bytes if it is small.
-func peekSmall(archive io.Reader) (whole io.Reader, small []byte, err error) {
-	start, err := io.ReadAll(io.LimitReader(archive, smallArchive))
+// peekSmall returns the whole archive again, and its bytes if it is small and so may go through a channel.
+func (s *Sandbox) peekSmall(ctx context.Context, archive io.Reader) (whole io.Reader, small []byte, err error) {
+	if s.channels == nil {
+		return archive, nil, nil
+	}
+	piped, w := io.Pipe() // which, unlike the archive, can be made to end with ctx
+	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
+	go func() {
+		_, err := io.Copy(w, io.LimitReader(archive, smallArchive))
+		w.CloseWithError(err)
+	}()
+	start, err := io.ReadAll(piped)
 	if len(start) < smallArchive {
 		return bytes.NewReader(start), start, err
 	}
