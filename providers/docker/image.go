@@ -55,7 +55,7 @@ func (p *provider) PullImage(ctx context.Context, image providers.NeededImage, p
 		return false, err
 	}
 	ctx, done := p.whileAnswering(ctx)
-	_, err = p.daemon.Image(ctx, image.Name, platform, func(note string) {
+	_, err = p.fetchImage(ctx, image.Name, platform, func(note string) {
 		pulled = true
 		progress(note)
 	})
@@ -103,7 +103,7 @@ func (p *provider) findImage(ctx context.Context, spec providers.Spec) (*readyIm
 	if ref := spec.Plan.Image; spec.Plan.Dockerfile == "" {
 		key := ref + " " + platform
 		return p.images.Get(ctx, key, func() (*readyImage, error) {
-			found, err := p.daemon.Image(ctx, ref, platform, spec.Note)
+			found, err := p.fetchImage(ctx, ref, platform, spec.Note)
 			if err != nil {
 				return nil, err
 			}

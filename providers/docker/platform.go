@@ -2,6 +2,7 @@ package docker
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -32,6 +33,20 @@ func platformOf(p plan.Plan) (string, error) {
 
 func platformOfImage(found image.InspectResponse) ocispec.Platform {
 	return ocispec.Platform{OS: found.Os, Architecture: found.Architecture, Variant: found.Variant}
+}
+
+// fetchImage refuses an image that is not made for the platform that was asked for. An engine pulls one all the same if
+// its registry lists no platforms.
+func (p *provider) fetchImage(ctx context.Context, ref, platform string, progress func(string)) (image.InspectResponse, error) {
+	found, err := p.daemon.Image(ctx, ref, platform, progress)
+	if err != nil || platform == "" {
+		return found, err
+	}
+	if want, got := platforms.MustParse(platform), platforms.Normalize(platformOfImage(found)); got.Architecture != want.Architecture {
+		err = plan.Faultf(plan.FaultImage, "the image %s is made for %s, and the plan's platform or DOCKER_DEFAULT_PLATFORM asks for %s",
+			ref, platforms.Format(got), platform)
+	}
+	return found, err
 }
 
 // platformToCreate tells the containerd store which of the platforms under an image's id is meant.

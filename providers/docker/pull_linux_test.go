@@ -93,8 +93,28 @@ func TestOneNameServesTwoPlatformsInARun(t *testing.T) {
 }
 
 func TestAPlatformThatAnImageLacksIsFinal(t *testing.T) {
-	spec := specOf(fakeregistry.Start(t).Add("v1", 0))
-	spec.Plan.Platform = "linux/" + foreign
-	_, err := open(t).Start(t.Context(), spec)
-	requireFault(t, err, plan.FaultImage, false, spec.Plan.Image)
+	r := fakeregistry.Start(t)
+	listed, unlisted := r.Add("listed", 0), r.Add("unlisted", 0)
+	r.Unlist(unlisted)
+	for _, name := range []string{listed, unlisted} {
+		spec := specOf(name)
+		spec.Plan.Platform = "linux/" + foreign
+		_, err := open(t).Start(t.Context(), spec)
+		requireFault(t, err, plan.FaultImage, false, name)
+		_, err = keeper(t).PullImage(t.Context(), providers.NeededImage{Name: name, Platform: spec.Plan.Platform}, func(string) {})
+		requireFault(t, err, plan.FaultImage, false, name)
+	}
+}
+
+func TestARefusalSaysHowToLogIn(t *testing.T) {
+	r := fakeregistry.Start(t)
+	name := r.Add("v1", 0)
+	r.Fail.Store(new(func(w http.ResponseWriter, _ *http.Request) bool {
+		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+		w.WriteHeader(http.StatusUnauthorized)
+		return true
+	}))
+	_, err := open(t).Start(t.Context(), specOf(name))
+	host, _, _ := strings.Cut(name, "/")
+	requireFault(t, err, plan.FaultImage, false, "if it is private, run docker login "+host)
 }

@@ -106,6 +106,16 @@ func (r *Registry) Add(tag string, size int, architectures ...string) string {
 	return name
 }
 
+// Unlist serves an image of one architecture as docker push leaves it: with no list that names its platform.
+func (r *Registry) Unlist(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	tag := name[len(r.Repository+":"):]
+	var index ocispec.Index
+	require.NoError(r.t, json.Unmarshal(r.content[tag].data, &index))
+	r.content[tag] = r.content[index.Manifests[0].Digest.String()]
+}
+
 // Pulls counts the downloads of an image's own bytes.
 func (r *Registry) Pulls(name string) int {
 	r.mu.Lock()

@@ -21,6 +21,7 @@ var (
 		`authentication required|authorization failed|no basic auth|incorrect username|invalid |unsupported|not supported|` +
 		`x509|HTTP response to HTTPS|no such host|connection refused|network is unreachable|no route to host|` +
 		`cannot be used on this platform|does not (match|provide) the specified platform`)
+	wantsLogin    = regexp.MustCompile(`(?i)unauthorized|denied|authentication required|authorization failed|no basic auth|incorrect username`)
 	otherPlatform = regexp.MustCompile(`(?i)no matching manifest|no match for platform|no image found in (manifest list|image index)`)
 	diskFull      = regexp.MustCompile(`(?i)no space left on device|disk quota exceeded`)
 	failedStep    = regexp.MustCompile(`did not complete successfully|executor failed running|while running runtime`)

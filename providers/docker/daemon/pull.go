@@ -111,6 +111,9 @@ func (d *Daemon) pullPatiently(ctx context.Context, named reference.Named, platf
 			return struct{}{}, nil
 		}
 		fault := pullFault(fmt.Errorf("pulling %s: %w", reference.FamiliarString(named), err), reference.FamiliarName(named))
+		if !fault.Transient && wantsLogin.MatchString(wording(err)) {
+			fault.Err = fmt.Errorf("%w (if it is private, run docker login %s)", fault.Err, reference.Domain(named))
+		}
 		if !fault.Transient || fault.Kind != plan.FaultImage {
 			return struct{}{}, backoff.Permanent(fault)
 		}
