@@ -91,7 +91,7 @@ func (c *running) bytesWritten(ctx context.Context) (int64, error) {
 }
 
 func (c *running) filesWritten(ctx context.Context) (int64, error) {
-	changes, err := c.provider.daemon.ContainerDiff(ctx, c.id)
+	changes, err := c.changes(ctx)
 	return int64(len(changes)), err
 }
 

@@ -82,7 +82,7 @@ func (c *running) survey(ctx context.Context) (tree, error) {
 		return nil, err
 	}
 	// These add what ctimes can miss: a renamed folder's contents, and what was written just as the container started.
-	changes, err := c.provider.daemon.ContainerDiff(ctx, c.id)
+	changes, err := c.changes(ctx)
 	if err != nil {
 		return nil, c.explain(ctx, "listing the container's changes", err)
 	}
@@ -101,6 +101,18 @@ func (c *running) survey(ctx context.Context) (tree, error) {
 		}
 	}
 	return files, nil
+}
+
+// changes asks the engine how the container's files differ from its image's. The containerd store gives up if a folder is
+// removed as it reads it, so that is tried again.
+func (c *running) changes(ctx context.Context) (changes []api.FilesystemChange, err error) {
+	for range 10 {
+		changes, err = c.provider.daemon.ContainerDiff(ctx, c.id)
+		if err == nil || !strings.Contains(err.Error(), "no such file or directory") {
+			break
+		}
+	}
+	return changes, err
 }
 
 // asReported mangles a name that is not UTF-8 as the engine's JSON does.
