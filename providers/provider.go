@@ -195,6 +195,8 @@ type Command struct {
 	Script string
 	// Dir and User default to the plan's. If the plan's folder has been removed, its nearest parent stands in for it.
 	Dir, User string
+	// TellMissingDir has a line on Stderr say so, when a parent stands in.
+	TellMissingDir bool
 	// Env is laid over the plan's.
 	Env map[string]string
 	// NoProfile leaves out the variables that the image's .bashrc exports, which commands of the plan's user

@@ -229,6 +229,15 @@ func (f onWrite) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func TestACommandMayKillEveryCat(t *testing.T) {
+	provider := open(t)
+	for _, image := range []string{testenv.Busybox, testenv.Debian} {
+		sb := start(t, provider, specOf(image))
+		assert.Equal(t, "after", sh(t, sb, `until cats=$(grep -lsx cat /proc/[0-9]*/comm | cut -d/ -f3); [ -n "$cats" ]; do :; done
+			kill $cats; for cat in $cats; do while [ -e /proc/$cat ]; do :; done; done; echo after`))
+	}
+}
+
 func TestABackgroundProcessMayFloodItsChannel(t *testing.T) {
 	sb := start(t, open(t), specOf(testenv.Debian))
 	assert.Equal(t, "up", sh(t, sb, "(until [ -e /go ]; do sleep 0.01; done; head -c 40000000 /dev/zero && touch /flooded) & echo up"))

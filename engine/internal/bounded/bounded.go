@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"unicode/utf8"
 )
 
 // Tail keeps the last Limit bytes.
@@ -85,9 +86,23 @@ func (e *Ends) String() string {
 		if i := bytes.IndexAny(tail, space); i >= 0 && i < word {
 			tail = tail[i+1:]
 		}
+		head, tail = withoutSplitRunes(head, tail)
 		kept = fmt.Appendf(nil, "%s\n[%d bytes left out]\n%s", head, e.split.total-int64(len(head)+len(tail)), tail)
 	}
 	return asText(kept)
+}
+
+// withoutSplitRunes drops the parts of characters that a cut has left at the end of head and the start of tail.
+func withoutSplitRunes(head, tail []byte) (_, _ []byte) {
+	for range utf8.UTFMax - 1 {
+		if r, size := utf8.DecodeLastRune(head); r == utf8.RuneError && size == 1 {
+			head = head[:len(head)-1]
+		}
+		if len(tail) > 0 && !utf8.RuneStart(tail[0]) {
+			tail = tail[1:]
+		}
+	}
+	return head, tail
 }
 
 // ErrFull is the error of a write past a [Cap].

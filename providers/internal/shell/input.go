@@ -44,7 +44,7 @@ func (s *Shell) input(cmd providers.Command, tag string) (io.Reader, error) {
 		return nil, err
 	}
 	start := "export " + shellescape.QuoteCommand(env)
-	start += "; " + s.changeDir(cmp.Or(cmd.Dir, s.Dir)) + " || exit; exec " + launcher + shellescape.QuoteCommand(bootstrap(s.Program))
+	start += "; " + s.changeDir(cmp.Or(cmd.Dir, s.Dir), cmd.TellMissingDir) + " || exit; exec " + launcher + shellescape.QuoteCommand(bootstrap(s.Program))
 	merge := ""
 	if cmd.Stderr == nil {
 		merge = "yes"
@@ -79,19 +79,24 @@ func (m inMemory) Len() int { return int(m.N) }
 
 // changeDir returns the command that enters dir. An agent may remove the folder that its commands start in, and must
 // still be able to run the one that makes it again. To make it here would undo its work.
-func (s *Shell) changeDir(dir string) string {
+func (s *Shell) changeDir(dir string, tell bool) string {
 	if dir == "" {
 		return ":"
 	}
 	change := "cd " + shellescape.Quote(s.Root+dir)
-	if dir != s.Dir {
+	if dir != s.Dir || path.Dir(dir) == dir {
 		return change
 	}
-	for path.Dir(dir) != dir {
-		dir = path.Dir(dir)
-		change += " 2>/dev/null || cd " + shellescape.Quote(s.Root+dir)
+	var parents []string
+	for parent := dir; path.Dir(parent) != parent; {
+		parent = path.Dir(parent)
+		parents = append(parents, "cd "+shellescape.Quote(s.Root+parent))
 	}
-	return change
+	instead := strings.Join(parents, " 2>/dev/null || ")
+	if tell {
+		instead += ` && printf '[%s cannot be entered, so this command starts in %s]\n' ` + shellescape.Quote(s.Root+dir) + ` "$PWD" >&2`
+	}
+	return change + " 2>/dev/null || { " + instead + "; }"
 }
 
 // Environ merges layers of variables, later over earlier, into sorted NAME=value entries. It sets GALLEY_ROOT, and

@@ -1,10 +1,13 @@
 # Runs galley_command, then prints a trailer: galley_tag, the exit status and the count of out-of-memory kills.
 # The trailer, not the end of the stream, ends a command, since a background process may hold the stream open.
 
-# Once galley hangs up, the second cat keeps such a process from dying of a broken pipe.
+# A cat that the command kills, as with pkill cat, is replaced. Once galley hangs up, cat meets a broken pipe, and the
+# last one keeps a background process from dying of that too.
 galley_relay() {
 	PATH=/usr/bin:/bin:$PATH
-	cat || exec cat >/dev/null
+	until cat; do
+		case $? in 129 | 130 | 137 | 143) ;; *) exec cat >/dev/null ;; esac
+	done 2>/dev/null
 }
 
 galley_run() {

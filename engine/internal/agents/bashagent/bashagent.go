@@ -27,7 +27,7 @@ var Harness = agents.Harness{
 }
 
 // version changes with anything that the model sees, since scores are only comparable within one.
-const version = "1"
+const version = "2"
 
 const systemPrompt = `You are working alone in a sandbox, through the bash tool. Nobody will answer questions.
 Each call starts a new shell in the same working directory: files and background processes last, but cd and variables

@@ -44,7 +44,7 @@ func TestPromptsAreAnsweredInOneConversation(t *testing.T) {
 	job.Prompts = []string{"one", "two"}
 	outcome, err := agenttest.Run(t.Context(), agent, job)
 	require.NoError(t, err)
-	assert.Equal(t, agents.Outcome{Answer: "second", StopReason: "completed", Usage: agenttest.Usage(4), Version: "1"}, outcome)
+	assert.Equal(t, agents.Outcome{Answer: "second", StopReason: "completed", Usage: agenttest.Usage(4), Version: "2"}, outcome)
 	assert.Equal(t, "a\nb\n", agenttest.Shell(t, job, "cat out"))
 	assert.Contains(t, server.Requests()[0].Raw, `"temperature":0.25`)
 	assert.Contains(t, agenttest.File(job, "agent.log"), "$ echo a > out\n[exit status 0]")
@@ -57,7 +57,7 @@ func TestATurnIsRecordedAsItGoes(t *testing.T) {
 	turn.Await(t, agenttest.Usage(2), "do it", `"content": "42`, "sleep 300")
 	outcome, err := turn.Interrupt()
 	require.NoError(t, err)
-	assert.Equal(t, agents.Outcome{Usage: agenttest.Usage(2), Version: "1"}, outcome)
+	assert.Equal(t, agents.Outcome{Usage: agenttest.Usage(2), Version: "2"}, outcome)
 }
 
 func TestWhatTheModelIsTold(t *testing.T) {
@@ -68,13 +68,21 @@ func TestWhatTheModelIsTold(t *testing.T) {
 		"echo 'open":                     `\[exit status 2\]$`,
 		"cat":                            `^\[exit status 0\]$`,
 		"sleep 300 & echo up":            `^up\n\[exit status 0\]$`,
-		"seq 2000000":                    `^1\n2\n[\d\n]{400,500}\[1488\d{4} bytes left out\]\n[\d\n]{400,500}2000000\n\[exit`,
+		`yes é | head -n 2001 | tr -d '\n'; printf x`: `^é+\n\[\d+ bytes left out\]\né+x\n\[exit`,
+		"seq 2000000": `^1\n2\n[\d\n]{400,500}\[1488\d{4} bytes left out\]\n[\d\n]{400,500}2000000\n\[exit`,
 	} {
 		agent, job, server := start(t, plan.Params{"output_limit": 1000}, reply{Command: command}, reply{Text: "ok"})
 		_, err := agenttest.Run(t.Context(), agent, job)
 		require.NoError(t, err)
 		assert.Regexp(t, want, told(server))
 	}
+}
+
+func TestTheModelIsToldThatItsFolderIsGone(t *testing.T) {
+	agent, job, server := start(t, nil, reply{Command: `rm -r "$PWD"`}, reply{Command: "echo ran"}, reply{Text: "ok"})
+	_, err := agenttest.Run(t.Context(), agent, job)
+	require.NoError(t, err)
+	assert.Regexp(t, `^\[/\S+/work cannot be entered, so this command starts in /\S+\]\nran\n\[exit status 0\]$`, told(server))
 }
 
 func TestACallThatWasCutShortIsNamedAsSuch(t *testing.T) {
@@ -153,7 +161,7 @@ func TestTheOtherAPIs(t *testing.T) {
 		agent, job, server := start(t, plan.Params{"api": api}, reply{Command: "echo $((6*7))"}, reply{Text: "ok"})
 		outcome, err := agenttest.Run(t.Context(), agent, job)
 		require.NoError(t, err)
-		assert.Equal(t, agents.Outcome{Answer: "ok", StopReason: "completed", Usage: agenttest.Usage(2), Version: "1"}, outcome)
+		assert.Equal(t, agents.Outcome{Answer: "ok", StopReason: "completed", Usage: agenttest.Usage(2), Version: "2"}, outcome)
 		assert.Equal(t, "/v1/"+api, server.Requests()[1].Path)
 		assert.Contains(t, agenttest.ValidTrajectory(t, job), `"content": "42\n[exit status 0]"`)
 	}

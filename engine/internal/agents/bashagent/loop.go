@@ -146,7 +146,7 @@ func (t *turn) run(ctx context.Context, command string) (string, error) {
 	fmt.Fprintf(t.log, "$ %s\n", command)
 	output := bounded.NewEnds(t.OutputLimit)
 	exit, err := shell.Run(ctx, t.sandbox, providers.Command{
-		Script: command, Stdout: output, Env: map[string]string{"PAGER": "cat", "GIT_PAGER": "cat"},
+		Script: command, Stdout: output, TellMissingDir: true, Env: map[string]string{"PAGER": "cat", "GIT_PAGER": "cat"},
 	}, t.CommandTimeout)
 	if err != nil {
 		fmt.Fprintln(t.log, output)
