@@ -3,7 +3,10 @@
 # started and, if it runs anything but the keep-alive, the coredump_filter that commands start with.
 # Its parent, if it has one here, is galley's channel. The caller sets idle, the command lines of the keep-alive's processes with nothing between their words.
 
-owner=$(PATH=/usr/bin:/bin:$PATH; echo "$(id -u):$(id -g)")
+# This script runs in every sandbox, so it starts no program where a builtin will do.
+while read -r key _ effective _; do
+	case $key in Uid:) owner=$effective ;; Gid:) owner=$owner:$effective && break ;; esac
+done </proc/self/status
 [ "${owner%:*}" != 0 ] || make_dirs "$owner" || exit
 shell=$(command -v bash) || shell=/bin/sh
 printf '%s\0%s\0%s\0' "$owner" "$shell" "$PWD"

@@ -20,11 +20,14 @@ import (
 	"github.com/galley/galley/providers"
 )
 
-// emptyFunction defines empty, which leaves an empty folder at a path, whatever was there.
+// emptyFunction defines empty, which leaves an empty folder at a path, whatever was there. It starts no program that it need not.
 const emptyFunction = `
 empty() {
-	if [ -L "$1" ] || [ ! -d "$1" ]; then rm -f "$1"; fi
-	mkdir -p "$1" && rm -rf "${1:?}"/* "$1"/.[!.]* "$1"/..?*
+	if [ -L "$1" ] || [ ! -d "$1" ]; then rm -f "$1"; mkdir -p "$1" || return; fi
+	set -- "${1:?}"/* "$1"/.[!.]* "$1"/..?*
+	for entry; do
+		if [ -e "$entry" ] || [ -L "$entry" ]; then rm -rf "$@"; return; fi
+	done
 }
 `
 
@@ -33,8 +36,8 @@ empty() {
 const housekeeping = emptyFunction + `
 found() { [ -e "$logs/reward.txt" ] || [ -e "$logs/reward.json" ]; }
 pause() { sleep 0.6 2>/dev/null || sleep 1; }
+forget() { rm -rf "$logs/reward.txt" "$logs/reward.json"; }
 watch() {
-	rm -rf "$logs/reward.txt" "$logs/reward.json"
 	echo 0 >"$logs/reward.txt" && chmod 666 "$logs/reward.txt"
 	pause
 	[ "$(cat "$logs/reward.txt")" = 0 ] || echo tampered
@@ -94,7 +97,8 @@ func (g *grading) clear(ctx context.Context) error {
 		}
 		g.watched, g.leftRunning = running > 0, running > g.harnessProcesses
 		// A folder that cannot be removed is a mount point. Any other is made again, with an owner and a mode of our own.
-		script += fmt.Sprintf("empty %s || exit; rmdir %[1]s 2>/dev/null; mkdir -p -m 755 %[1]s || exit\n", shellescape.Quote(g.sb.Path(g.code.dir)))
+		script += fmt.Sprintf("if [ -e %s ] || [ -L %[1]s ]; then empty %[1]s || exit; rmdir %[1]s 2>/dev/null; fi\nmkdir -p -m 755 %[1]s || exit\n",
+			shellescape.Quote(g.sb.Path(g.code.dir)))
 	}
 	script = "if found; then echo planted; fi\n" + script + `empty "$logs" && chmod 777 "$logs" || exit` + "\n"
 	out, err := g.keepHouse(ctx, script+g.surveyCommand()+":")
@@ -134,7 +138,7 @@ func (g *grading) readRewards(ctx context.Context) error {
 	}
 	if g.watched && g.proof == "" {
 		if len(g.told.rewards()) == 0 && !g.code.shellHas(rewardsLater) {
-			err = cmp.Or(g.watch(ctx, "watch", "after"), err)
+			err = cmp.Or(g.watch(ctx, "forget; watch", "after"), err)
 		}
 		var ofTests error
 		g.rewritten, ofTests = g.changedTest(ctx, true)
