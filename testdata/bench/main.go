@@ -69,10 +69,9 @@ func (b *bench) measure(ctx context.Context, only string) error {
 		name    string
 		measure func(context.Context) error
 	}{
-		{"install", b.install}, {"build", b.build}, {"docker", b.docker}, {"steps", b.steps}, {"grading", b.grading},
-		{"sidecar", b.sidecar}, {"overhead", b.overhead}, {"scale", b.scale},
-		// Last, as it makes this process larger, and Linux counts a child's peak memory from its parent's.
-		{"planning", b.planning},
+		{"install", b.install}, {"build", b.build}, {"docker", b.docker}, {"sidecar", b.sidecar}, {"overhead", b.overhead}, {"scale", b.scale},
+		// These come last, as they make this process larger, and Linux counts a child's peak memory from its parent's.
+		{"planning", b.planning}, {"grading", b.grading}, {"steps", b.steps},
 	} {
 		if chosen.MatchString(part.name) {
 			log.Print("== ", part.name)
