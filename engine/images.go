@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
+
 	"github.com/galley/galley/engine/internal/planner"
 	"github.com/galley/galley/engine/internal/problem"
 	"github.com/galley/galley/engine/internal/redact"
@@ -92,10 +94,18 @@ func (l imageList) add(spec providers.Spec, builder string, secrets *redact.Secr
 		if strings.Contains(name, "${") {
 			return fmt.Errorf("the image %s is named by a variable that galley could not read", name)
 		}
-		if l[image] == nil {
-			l[image] = &NeededImage{Name: name, Platform: image.Platform, private: image.Name}
+		key := image
+		if named, err := reference.ParseDockerRef(image.Name); err == nil {
+			key.Name = named.String()
 		}
-		l[image].Tasks = append(l[image].Tasks, spec.Plan.Task)
+		if l[key] == nil {
+			l[key] = &NeededImage{Platform: image.Platform}
+		}
+		// Of an image's spellings, the same one is shown in whatever order the runs are planned.
+		if found := l[key]; found.Name == "" || name < found.Name {
+			found.Name, found.private = name, image.Name
+		}
+		l[key].Tasks = append(l[key].Tasks, spec.Plan.Task)
 	}
 	return nil
 }

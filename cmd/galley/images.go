@@ -40,6 +40,9 @@ them. Like plan, it takes all of run's flags, and needs no Docker and no credent
 		} else if format == report.JSON {
 			return printJSON(cmd.OutOrStdout(), images)
 		}
+		if len(images) == 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "these plans take no image from a registry (for those that Docker would need, pass --env docker)")
+		}
 		out := bufio.NewWriter(cmd.OutOrStdout())
 		for i, image := range images {
 			if i == 0 || image.Name != images[i-1].Name { // one name may be needed for two platforms
@@ -57,6 +60,14 @@ func takeImagesRequest(cmd *cobra.Command, run func(request engine.ImagesRequest
 	output := addOutputFlags(cmd)
 	addFileFlag(cmd)
 	flags.addTo(cmd)
+	// These change no image. They are taken all the same, so that a run's command can be pasted.
+	for _, name := range []string{
+		"k", "task-concurrency", "max-retries", "max-cost", "max-tokens", "no-gateway", "starts-per-second", "keep-environment", "keep-work",
+		"run-id", "rerun", "extra-instruction", "extra-instruction-path", "verifier-env", "timeout-multiplier", "setup-timeout-multiplier",
+		"agent-timeout-multiplier", "verifier-timeout-multiplier",
+	} {
+		cmd.Flag(name).Hidden = true
+	}
 	cmd.Args, cmd.ValidArgsFunction = orByFlags(arguments(1, 3)), completeRequest
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		opts, experiment, err := flags.read(cmd, args)

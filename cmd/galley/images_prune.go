@@ -47,7 +47,15 @@ images by a record in its cache folder, so it leaves those of other users and ot
 }
 
 func printPruned(w io.Writer, images []providers.PrunedImage) {
+	var count, size int64
+	verb := "would remove"
 	for _, image := range images {
+		if image.Removed {
+			verb = "removed"
+		}
+		if image.Kept == "" {
+			count, size = count+1, size+image.Bytes
+		}
 		line := fmt.Sprintf("%s (%s)", image.Name, units.HumanSizeWithPrecision(float64(image.Bytes), 3))
 		switch {
 		case image.Removed:
@@ -58,5 +66,8 @@ func printPruned(w io.Writer, images []providers.PrunedImage) {
 			line = "kept " + line + ": " + image.Kept
 		}
 		fmt.Fprintln(w, report.Line(line))
+	}
+	if count > 1 {
+		fmt.Fprintf(w, "%s %d images, of up to %s in all\n", verb, count, units.HumanSizeWithPrecision(float64(size), 3))
 	}
 }

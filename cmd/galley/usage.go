@@ -36,6 +36,9 @@ func unknownFlag(cmd *cobra.Command, err *pflag.NotExistError) error {
 	if advice := adviceFor(name); advice != "" && (cmd.Name() == "run" || cmd.Name() == "plan") {
 		return fmt.Errorf("unknown flag %s: %s", name, advice)
 	}
+	if name == "--dry-run" && cmd.Name() == "pull" {
+		return fmt.Errorf("unknown flag %s: galley images list prints what would be pulled", name)
+	}
 	var known []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { known = append(known, "--"+f.Name) })
 	if near := plan.Nearest(name, known); near != "" {

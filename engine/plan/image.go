@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,9 +13,19 @@ func imageReference(s string) (string, error) {
 		return s, nil
 	}
 	if _, err := reference.ParseNormalizedNamed(s); err != nil {
+		if _, path, _ := strings.Cut(s, "/"); hasPort(path) {
+			err = errors.New("only its registry may have a port; to put it in a mirror, use image.with_registry")
+		}
 		return "", fmt.Errorf("%.300q is not an image reference: %.300w", s, err)
 	}
 	return s, nil
+}
+
+// hasPort reports whether one of a path's folders ends in a port, as a registry's name may.
+func hasPort(path string) bool {
+	_, afterColon, _ := strings.Cut(path, ":")
+	port, _, isFolder := strings.Cut(afterColon, "/")
+	return isFolder && port != "" && strings.Trim(port, "0123456789") == ""
 }
 
 // isPlainReference passes the usual NAME:TAG, for which the library's pattern would be a tenth of all planning.

@@ -99,6 +99,9 @@ func notARunFolder(dir string) error {
 			return fmt.Errorf("%s is not a run folder, but holds some, such as %s", dir, filepath.Join(dir, entry.Name()))
 		}
 	}
+	if _, err := os.Stat(dir); err != nil && filepath.Base(dir) == dir {
+		return fmt.Errorf("%s is not a run folder: give a path, such as results/%[1]s for a run or results/%[1]s.experiment.json for an experiment", dir)
+	}
 	return fmt.Errorf("%s is not a run folder: it has no %s", dir, RunFile)
 }
 

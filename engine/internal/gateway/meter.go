@@ -22,7 +22,8 @@ func (s *Service) checkPrice(model, limit string) error {
 	if _, known := s.priceOf(model); known || s.pricedByReply {
 		return nil
 	}
-	return fmt.Errorf("%s needs the price of the model %.100q, which galley does not know: set the model's parameter price to %s",
+	return fmt.Errorf("%s needs the price of the model %.100q, which galley does not know: limit its tokens instead, "+
+		"or set price in --model-params to %s",
 		limit, model, priceForm)
 }
 

@@ -21,9 +21,6 @@ import (
 
 // What an experiment needs to know of its runs' options.
 
-// CheckRunID refuses an id that no run can have.
-func CheckRunID(id string) error { return checkRunID(id) }
-
 // Variant is a digest of what may tell apart two runs of one benchmark, harness and model. No secret goes into it.
 func (o Options) Variant() string {
 	parts := []any{filepath.Base(o.Path), o.Provider, publicURL(o.ModelBaseURL), o.Tasks}

@@ -115,7 +115,8 @@ func (o *Options) settle() error {
 // runIDForm is what every provider takes as a label, and every disk as a folder's name.
 var runIDForm = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$`)
 
-func checkRunID(id string) error {
+// CheckRunID refuses an id that no run can have.
+func CheckRunID(id string) error {
 	if !runIDForm.MatchString(id) {
 		return fmt.Errorf("%q is not a run id: use up to 63 letters, digits, dots, hyphens and underscores, "+
 			"with a letter or digit at each end (--results-dir names the folder that holds runs)", id)
@@ -126,7 +127,7 @@ func checkRunID(id string) error {
 // nameNewRun settles the id of a run that has no folder yet.
 func (o *Options) nameNewRun(kind string) error {
 	o.RunID = cmp.Or(o.RunID, fmt.Sprintf("%s-%s-%s", time.Now().UTC().Format("20060102-150405"), kind, strings.ToLower(rand.Text()[:4])))
-	if err := checkRunID(o.RunID); err != nil {
+	if err := CheckRunID(o.RunID); err != nil {
 		return err
 	}
 	if _, err := os.Lstat(o.Dir()); err == nil {

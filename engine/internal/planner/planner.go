@@ -80,6 +80,9 @@ func (s *Planner) readRequest(ctx context.Context) (err error) {
 		return err
 	}
 	if s.benchmark, err = s.catalog.Benchmark(s.opts.Benchmark); err != nil {
+		if found, _ := os.Stat(s.opts.Benchmark); found != nil && found.IsDir() {
+			return fmt.Errorf("%s is a folder, not a benchmark: for tasks in Harbor's format, name the benchmark harbor and pass --path %[1]s", s.opts.Benchmark)
+		}
 		return orOfAPackage(err)
 	}
 	if s.earlier != nil && s.benchmark.ID != s.earlier.Run.Request.Benchmark.ID { // it was no alias, so preflight will refuse it

@@ -76,7 +76,7 @@ func (s *Planner) openEarlier() error {
 		if s.plansOnly {
 			open = runfolder.Read
 		}
-		if err = cmp.Or(checkRunID(o.RunID), o.findRun()); err == nil {
+		if err = cmp.Or(CheckRunID(o.RunID), o.findRun()); err == nil {
 			folder, err = open(o.Dir(), s.secrets)
 		}
 	case o.Rerun != nil:
