@@ -79,7 +79,7 @@ func TestARunCanBeFollowedAndAnInterruptLosesNoTokens(t *testing.T) {
 	s := mustRun(t, opts)
 	assert.EqualValues(t, 3*fakemodel.InputTokens, s.Usage.InputTokens)
 	assert.Equal(t, plan.FaultInterrupted, s.Attempts[0].Retries[0].Kind)
-	assert.Equal(t, "1", s.Attempts[0].AgentVersion)
+	assert.Equal(t, "2", s.Attempts[0].AgentVersion)
 
 	events := eventsOf(t, dir)
 	assert.Equal(t, told, events[before:])

@@ -31,8 +31,8 @@ func TestTheGuideToImages(t *testing.T) {
 	env := []string{"GALLEY_CACHE_DIR=" + t.TempDir(), "TASKS=" + testenv.Tasks(t, map[string]testenv.Task{"a": task(name), "b": task(testenv.Busybox)})}
 	follow(t, commands, dir, env...)
 	assert.Equal(t, name+"\n"+testenv.Busybox+"\n", readPage(t, filepath.Join(dir, "images.txt")))
-	// The helper's image is in this record only if no other test has made it.
-	printed := regexp.MustCompile(`.*galley-helper.*\n`).ReplaceAllString(readPage(t, filepath.Join(dir, "out")), "")
+	// The helper's image is in this record only if no other test has made it. With it comes a total.
+	printed := regexp.MustCompile(`.*(galley-helper| 2 images, of up to ).*\n`).ReplaceAllString(readPage(t, filepath.Join(dir, "out")), "")
 	assert.Regexp(t, fmt.Sprintf(`^1 pulled, 1 already present, 0 failed\nwould remove %s \(.*B\)\nremoved %[1]s \(.*B\)\n$`, name), printed)
 
 	failing := exec.Command("galley", "images", "pull", "harbor", "--path", testenv.Tasks(t, map[string]testenv.Task{"a": task(absent), "b": task(name)}))

@@ -74,6 +74,8 @@ func (m *Idle) Run(ctx context.Context, p Process) (int, error) {
 		if len(tag[2]) == 0 {
 			fmt.Fprintf(p.Stderr, "\x1e%s\n", tag[1])
 		}
+	case strings.HasSuffix(script, "echo sent"): // to a channel that was slow to answer
+		fmt.Fprintln(p.Stdout, "sent")
 	case strings.Contains(script, "list_programs"):
 		fmt.Fprint(p.Stdout, unchanged)
 	case strings.Contains(script, "make_dirs"):
