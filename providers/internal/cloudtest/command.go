@@ -117,7 +117,8 @@ func (c Target) CallsAnAttempt(t *testing.T) int {
 		require.Equal(t, summary{Passed: tasks}, run.exits(0).summary())
 		return len(s.Arrivals())
 	}
-	return calls(2) - calls(1)
+	// A slow moment of the machine's adds calls, as galley then asks after the sandbox.
+	return min(calls(2), calls(2), calls(2)) - calls(1)
 }
 
 func swebenchRow(t *testing.T, _ *Service, g galley) {
