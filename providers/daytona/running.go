@@ -141,13 +141,8 @@ func (c *running) sendInput(ctx context.Context, j *job, stdin io.Reader) (strin
 	if stdin == nil {
 		return "", nil
 	}
-	input, w := io.Pipe() // which, unlike stdin, can be made to end with ctx
+	input := shell.EndingWith(ctx, stdin)
 	defer input.Close()
-	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
-	go func() {
-		_, err := io.Copy(w, stdin)
-		w.CloseWithError(err)
-	}()
 	head, err := io.ReadAll(io.LimitReader(input, inlineInput))
 	if err != nil || len(head) < inlineInput {
 		return base64.StdEncoding.EncodeToString(head), err

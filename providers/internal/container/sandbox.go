@@ -66,8 +66,7 @@ const choreTime = 20 * time.Second
 type Sandbox struct {
 	container Container
 	shell     shell.Shell
-	// start starts a process: through the channels, if there are any.
-	start    shell.Runner
+	// channels may be nil.
 	channels *relay.Channels
 	// agentIsRoot is true if the plan's user is, and so could replace any of the image's tools.
 	agentIsRoot bool
@@ -88,6 +87,14 @@ func (s *Sandbox) ID() string { return s.container.ID() }
 
 // Path implements [providers.Sandbox].
 func (s *Sandbox) Path(path string) string { return path }
+
+// start is a [shell.Runner] that goes through the channels, if there are any.
+func (s *Sandbox) start(ctx context.Context, p shell.Process) (int, error) {
+	if s.channels != nil {
+		return s.channels.Run(ctx, p)
+	}
+	return s.container.Run(ctx, p)
+}
 
 // Exec implements [providers.Sandbox].
 func (s *Sandbox) Exec(ctx context.Context, cmd providers.Command) (providers.Exit, error) {

@@ -70,12 +70,12 @@ func (s *Service) Kill(ctx context.Context) error {
 
 // Upload implements [providers.Sandbox].
 func (s *Service) Upload(ctx context.Context, archive io.Reader) error {
-	return (&Sandbox{container: s.container, start: s.container.Run}).Upload(ctx, archive)
+	return (&Sandbox{container: s.container}).Upload(ctx, archive)
 }
 
 // Download implements [providers.Sandbox].
 func (s *Service) Download(ctx context.Context, path string, archive io.Writer) error {
-	return (&Sandbox{container: s.container, start: s.container.Run}).Download(ctx, path, archive)
+	return (&Sandbox{container: s.container}).Download(ctx, path, archive)
 }
 
 // Close implements [providers.Sandbox]. The service ends with its sandbox.

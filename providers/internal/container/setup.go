@@ -26,7 +26,7 @@ var setupScript string
 // Open prepares a container that has just started: in one call, or two if its user is not root.
 // It starts the command of the plan's main, so a driver that has done so itself clears that. If it fails, the caller deletes the container.
 func Open(ctx context.Context, c Container, spec providers.Spec) (*Sandbox, error) {
-	return open(ctx, &Sandbox{container: c, start: c.Run}, spec)
+	return open(ctx, &Sandbox{container: c}, spec)
 }
 
 // OpenWithChannels is [Open] for a container in which each process is costly to start, and a Live one is not costly to
@@ -34,7 +34,6 @@ func Open(ctx context.Context, c Container, spec providers.Spec) (*Sandbox, erro
 func OpenWithChannels(ctx context.Context, c Container, spec providers.Spec) (*Sandbox, error) {
 	s := &Sandbox{container: c}
 	s.channels = relay.NewChannels(relay.Sandbox{Run: c.Run, Kill: s.killCommand}, spec.Plan.User)
-	s.start = s.channels.Run
 	opened, err := open(ctx, s, spec)
 	if err != nil {
 		s.channels.Close()

@@ -1,7 +1,8 @@
 # Prepares a new sandbox, and prints what galley must know of it as NUL-ended records:
 # the owner, the shell, its folder, the disk's room, the variables before and after .bashrc, the sessions that the image
 # started and, if it runs anything but the keep-alive, the coredump_filter that commands start with.
-# Its parent, if it has one here, is galley's channel. The caller sets idle, the command lines of the keep-alive's processes with nothing between their words.
+# Its parent, if it has one here, is galley's channel. The caller sets idle: the command lines of the keep-alive's
+# processes, with nothing between their words.
 
 # This script runs in every sandbox, so it starts no program where a builtin will do.
 while read -r key _ effective _; do

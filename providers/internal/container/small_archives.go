@@ -25,18 +25,16 @@ import (
 // smallArchive is the size from which a call's own cost no longer matters.
 const smallArchive = 128 << 10
 
+func (s *Sandbox) usesOwnTar() bool { return s.channels != nil && s.agentIsRoot }
+
 // peekSmall returns the whole archive again, and its bytes if it is small and so may go through a channel.
 func (s *Sandbox) peekSmall(ctx context.Context, archive io.Reader) (whole io.Reader, small []byte, err error) {
-	if s.channels == nil {
+	if !s.usesOwnTar() {
 		return archive, nil, nil
 	}
-	piped, w := io.Pipe() // which, unlike the archive, can be made to end with ctx
-	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
-	go func() {
-		_, err := io.Copy(w, io.LimitReader(archive, smallArchive))
-		w.CloseWithError(err)
-	}()
-	start, err := io.ReadAll(piped)
+	head := shell.EndingWith(ctx, io.LimitReader(archive, smallArchive))
+	defer head.Close()
+	start, err := io.ReadAll(head)
 	if len(start) < smallArchive {
 		return bytes.NewReader(start), start, err
 	}
@@ -45,9 +43,6 @@ func (s *Sandbox) peekSmall(ctx context.Context, archive io.Reader) (whole io.Re
 
 // runTar returns what a script printed, if it succeeded.
 func (s *Sandbox) runTar(ctx context.Context, script string, input io.Reader) (out []byte, ok bool) {
-	if s.channels == nil || !s.agentIsRoot {
-		return nil, false
-	}
 	ctx, cancel := context.WithTimeout(ctx, choreTime)
 	defer cancel()
 	var stdout boundedBuffer
@@ -81,7 +76,7 @@ func (s *Sandbox) unpackSmall(ctx context.Context, archive []byte) bool {
 
 // packSmall returns the archive of a small file or folder.
 func (s *Sandbox) packSmall(ctx context.Context, file string) (archive []byte, ok bool) {
-	if file != path.Clean(file) || strings.Contains(file, `\`) { // which GNU tar takes for an escape
+	if !s.usesOwnTar() || file != path.Clean(file) || strings.Contains(file, `\`) { // which GNU tar takes for an escape
 		return nil, false
 	}
 	out, _ := s.runTar(ctx, fmt.Sprintf("{ tar -cf - -C %s -- %s && printf whole; } | head -c %d",

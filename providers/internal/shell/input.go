@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"context"
 	_ "embed" // for the wrapper
 	"errors"
 	"fmt"
@@ -71,6 +72,18 @@ func AtHand(input io.Reader) (size int, ok bool) {
 		return sized.Len(), true
 	}
 	return 0, input == nil
+}
+
+// EndingWith reads input, but fails once ctx has ended, even in mid-read. The caller closes it.
+func EndingWith(ctx context.Context, input io.Reader) io.ReadCloser {
+	piped, w := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(w, input)
+		w.CloseWithError(err)
+	}()
+	return piped
 }
 
 type inMemory struct{ *io.LimitedReader }
