@@ -159,6 +159,7 @@ func (r *runner) options(q caseRequest, provider string) (planner.Options, error
 		Recipes: q.Recipes, WithRecipes: q.WithRecipes, NoRecipes: q.NoRecipes,
 		AllowEnv: base.AllowEnv, AllowMounts: slices.Concat(base.AllowMounts, q.AllowMounts),
 		AllowParams: slices.Concat(base.AllowParams, q.AllowParams), TimeoutMultiplier: base.TimeoutMultiplier,
-		CacheDir: r.CacheDir, Registry: r.chain,
+		Multipliers: plan.Multipliers{Setup: base.SetupTimeoutMultiplier, Agent: base.AgentTimeoutMultiplier, Verifier: base.VerifierTimeoutMultiplier},
+		CacheDir:    r.CacheDir, Registry: r.chain,
 	}, nil
 }

@@ -46,7 +46,7 @@ type Options struct {
 	// RecipeDirs are packages that load first, in this order. They are not tested, unless they are named for that too.
 	RecipeDirs []string
 	// Config, if not nil, gives what lies under each case's request, as a config file lies under flags. Of its result
-	// the parameters, the defaults, what is allowed and the timeout multiplier are used.
+	// the parameters, the defaults, what is allowed and the timeout multipliers are used.
 	Config func(benchmark, harness, provider string) engine.Options
 }
 

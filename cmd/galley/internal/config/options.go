@@ -25,5 +25,7 @@ func (c *Config) Options(benchmark, harness, provider string) engine.Options {
 	o.BenchmarkParams, o.HarnessParams, o.RecipeParams = c.Benchmarks[benchmark], c.Harnesses[harness], c.RecipeParams
 	o.EnvParams, o.EnvDefaults = c.Environments[provider], c.Defaults[provider]
 	o.AllowEnv, o.AllowMounts, o.AllowParams, o.TimeoutMultiplier = r.AllowEnv, r.AllowMounts, r.AllowParams, r.TimeoutMultiplier
+	o.SetupTimeoutMultiplier, o.AgentTimeoutMultiplier = r.SetupTimeoutMultiplier, r.AgentTimeoutMultiplier
+	o.VerifierTimeoutMultiplier = r.VerifierTimeoutMultiplier
 	return o
 }
