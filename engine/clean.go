@@ -10,9 +10,19 @@ import (
 	"github.com/galley/galley/engine/internal/owner"
 	"github.com/galley/galley/engine/internal/planner"
 	"github.com/galley/galley/engine/internal/pool"
+	"github.com/galley/galley/engine/internal/redact"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/providers"
 )
+
+// LoadEnvFiles does what [Options.EnvFiles] does, for a call that has no such option: a provider's address and
+// credentials may be in those files. An error is a [*PreflightError].
+func LoadEnvFiles(paths ...string) error {
+	if err := planner.LoadEnvFiles(paths, &redact.Secrets{}); err != nil {
+		return refusal(err)
+	}
+	return nil
+}
 
 // CleanOptions say where to look for sandboxes.
 type CleanOptions struct {

@@ -13,10 +13,11 @@ import (
 )
 
 type cleanOptions struct {
-	provider, runID    string
-	envParams, configs []string
-	dryRun             bool
-	format             *string
+	providerFlags
+	provider, runID string
+	envParams       []string
+	dryRun          bool
+	format          *string
 }
 
 func newCleanCommand() *cobra.Command {
@@ -37,7 +38,7 @@ with --run-id to keep the others'.`,
 	cmd.Flags().StringArrayVar(&o.envParams, "env-params", nil, "the provider's parameters: a JSON or YAML `object`")
 	cmd.Flags().StringVar(&o.runID, "run-id", "", "clean only the run with this `id`")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "say what would be removed, and remove nothing")
-	addConfigFlag(cmd, &o.configs)
+	o.addTo(cmd)
 	o.format = addFormatFlag(cmd, report.Text, report.JSON)
 	return cmd
 }
@@ -46,7 +47,7 @@ func (o cleanOptions) run(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("run-id") && o.runID == "" { // as from a variable that is not set
 		return errors.New("--run-id is empty: name a run, or leave the flag out to clean every run")
 	}
-	c, err := loadConfig(cmd, o.configs)
+	c, err := o.load(cmd)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,12 @@ images by a record in its cache folder, so it leaves those of other users and ot
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what would be removed, and remove nothing")
 	format := addFormatFlag(cmd, report.Text, report.JSON)
+	var provider providerFlags
+	provider.addTo(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if _, err := provider.load(cmd); err != nil {
+			return err
+		}
 		images, err := engine.PruneImages(cmd.Context(), drivers(), *dryRun)
 		if _, refused := errors.AsType[*engine.PreflightError](err); refused {
 			return err

@@ -52,7 +52,7 @@ func (r *requestFlags) addTo(cmd *cobra.Command) {
 	f.StringArrayVar(&o.ExtraInstructions, "extra-instruction", nil, "add this `text` to each task's instruction (repeatable)")
 	f.StringArrayVar(&o.ExtraInstructionPaths, "extra-instruction-path", nil, "add this `file` to each task's instruction, before any such text (repeatable)")
 	f.StringArrayVar(&r.verifierEnv, "verifier-env", nil, "a variable for the tests alone, as `NAME=VALUE` or 'NAME=${VAR}' (repeatable)")
-	f.StringArrayVar(&o.EnvFiles, "env-file", nil, "read environment variables from this dotenv `file`, over your own (repeatable)")
+	addEnvFileFlag(cmd, &o.EnvFiles)
 	_ = cmd.RegisterFlagCompletionFunc("extra-instruction-path", completeFiles)
 	_ = cmd.RegisterFlagCompletionFunc("env-file", completeFiles)
 	f.StringArrayVar(&o.AllowEnv, "allow-env", nil, "let tasks read this environment `variable` of yours (repeatable)")
@@ -95,6 +95,27 @@ func addPackageFlag(cmd *cobra.Command, dirs *[]string) {
 
 func addConfigFlag(cmd *cobra.Command, files *[]string) {
 	cmd.Flags().StringArrayVar(files, "config", nil, "a config `file` (repeatable; default: the nearest galley.yaml, here or above)")
+}
+
+func addEnvFileFlag(cmd *cobra.Command, files *[]string) {
+	cmd.Flags().StringArrayVar(files, "env-file", nil, "read environment variables from this dotenv `file`, over your own (repeatable)")
+}
+
+// providerFlags are for a command that plans nothing, but must reach the provider that a run would.
+type providerFlags struct{ configs, envFiles []string }
+
+func (p *providerFlags) addTo(cmd *cobra.Command) {
+	addConfigFlag(cmd, &p.configs)
+	addEnvFileFlag(cmd, &p.envFiles)
+}
+
+// load reads the config, and sets the variables of its env files and of the flag's.
+func (p *providerFlags) load(cmd *cobra.Command) (*config.Config, error) {
+	c, err := loadConfig(cmd, p.configs)
+	if err != nil {
+		return nil, err
+	}
+	return c, engine.LoadEnvFiles(slices.Concat(c.Runtime.EnvFiles, p.envFiles)...)
 }
 
 func loadConfig(cmd *cobra.Command, files []string) (*config.Config, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
 
+	"github.com/galley/galley/engine/internal/redact"
 	"github.com/galley/galley/engine/internal/textfile"
 	"github.com/galley/galley/engine/plan"
 	"github.com/galley/galley/engine/results"
@@ -19,9 +20,9 @@ import (
 
 const maxEnvFile = 1 << 20
 
-// loadEnvFiles sets their variables in this process, since the providers' SDKs, git and the Python agents read them there.
-func (s *Planner) loadEnvFiles() error {
-	for _, path := range s.opts.EnvFiles {
+// LoadEnvFiles sets their variables in this process, since the providers' SDKs, git and the Python agents read them there.
+func LoadEnvFiles(paths []string, secrets *redact.Secrets) error {
+	for _, path := range paths {
 		text, err := textfile.ReadGiven(path, maxEnvFile)
 		if err != nil {
 			return fmt.Errorf("--env-file: %w", err)
@@ -31,7 +32,7 @@ func (s *Planner) loadEnvFiles() error {
 			return fmt.Errorf("--env-file: %s: %w", path, err)
 		}
 		for name, value := range variables {
-			s.secrets.AddFromHost([]string{name + "=" + value})
+			secrets.AddFromHost([]string{name + "=" + value})
 			if err := os.Setenv(name, value); err != nil {
 				return fmt.Errorf("--env-file: %s: %s: %w", path, name, err)
 			}

@@ -73,7 +73,7 @@ func New(opts Options, secrets *redact.Secrets, events *events.Stream) *Planner 
 
 // readRequest finds what the options name, and checks them.
 func (s *Planner) readRequest(ctx context.Context) (err error) {
-	if err := cmp.Or(s.loadEnvFiles(), s.opts.settle()); err != nil {
+	if err := cmp.Or(LoadEnvFiles(s.opts.EnvFiles, s.secrets), s.opts.settle()); err != nil {
 		return err
 	}
 	if s.recipes, s.catalog, err = s.LoadPackages(ctx); err != nil {
