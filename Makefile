@@ -11,7 +11,7 @@ PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GCFLAGS ?= -dwarf=false
 BUILDFLAGS = -trimpath -tags=grpcnotrace '-gcflags=all=$(GCFLAGS)' '-gcflags=github.com/anthropics/...=$(GCFLAGS) -l'
 
-.PHONY: version flags build dist demo bench test lint
+.PHONY: version flags build dist demo bench test packages lint
 
 build:
 	CGO_ENABLED=0 go build $(BUILDFLAGS) -ldflags '-s -w -X github.com/galley/galley/engine.version=$(VERSION)' -o '$(BIN)' ./cmd/galley
@@ -36,10 +36,15 @@ bench: build
 	go run ./testdata/bench -peers '$(PEERS)' $(BENCHFLAGS)
 
 # The slowest packages start first, so that none of them is left to run alone at the end.
-SLOWEST := ./cmd/galley ./engine ./engine/internal/agents/command ./providers/docker ./providers/kubernetes
+SLOWEST := ./cmd/galley ./engine ./engine/internal/agents/command ./engine/internal/formats/harbor \
+	./engine/internal/formats/swebench ./providers/docker ./providers/kubernetes ./providers/daytona
+TESTED ?= $(SLOWEST) $(PACKAGES)
 test:
-	@go build -o bin/gotest ./testdata/gotest
-	bin/gotest -timeout 30m $(TESTFLAGS) $(SLOWEST) $(PACKAGES)
+	@CGO_ENABLED=0 go build -o bin/gotest ./testdata/gotest
+	bin/gotest -timeout 30m $(TESTFLAGS) $(TESTED)
+
+packages:
+	@go list $(TESTED)
 
 lint:
 	$(GOLANGCI_LINT) run $(PACKAGES)

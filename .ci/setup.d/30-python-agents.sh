@@ -17,3 +17,9 @@ python_agents() {
 	echo "${packages[*]}" >"$dir/installed"
 }
 python_agents
+
+# new_venv DIR PACKAGE... is for the later scripts. uv takes a tenth of pip's time.
+new_venv() {
+	python3 -m venv --clear --without-pip "$1"
+	"$GALLEY_TEST_UV" pip install --quiet --python "$1/bin/python" "${@:2}"
+}

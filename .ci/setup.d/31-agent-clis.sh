@@ -23,11 +23,26 @@ agent_clis() {
 		sed '1c#!/opt/aider/bin/python' "$dir/aider/bin/aider" | install /dev/stdin "$dir/clis/bin/aider"
 		echo "$aider" >"$dir/aider/installed"
 	fi
-	local container
-	container=$(docker create rig/debian true)
-	tar -C "$dir" -c node clis aider | docker cp - "$container:/opt"
-	docker commit --change 'ENV PATH=/opt/clis/bin:/opt/node/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
-		"$container" "$GALLEY_TEST_AGENTS_IMAGE" >/dev/null
-	docker rm "$container" >/dev/null
+	load_agents_image "$dir"
 }
+
+# This writes the image's archive itself, as docker commit and docker import would spend minutes compressing it.
+load_agents_image() (
+	cd "$(mktemp -d "$1/image.XXXXXX")"
+	container=$(docker create rig/debian true)
+	docker export --output base.tar "$container"
+	docker rm "$container" >/dev/null
+	tar -C "$1" -c --transform 's,^,opt/,S' node clis aider >agents.tar
+	digest() { echo "sha256:$(openssl sha256 -r "$1" | cut -d' ' -f1)"; }
+	cat >config.json <<-EOF
+		{"os": "linux", "architecture": "$(go env GOARCH)",
+		"config": {"Env": ["PATH=/opt/clis/bin:/opt/node/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]},
+		"rootfs": {"type": "layers", "diff_ids": ["$(digest base.tar)", "$(digest agents.tar)"]}}
+	EOF
+	cat >manifest.json <<-EOF
+		[{"Config": "config.json", "RepoTags": ["$GALLEY_TEST_AGENTS_IMAGE"], "Layers": ["base.tar", "agents.tar"]}]
+	EOF
+	tar -c -- * | docker load --quiet
+	rm -r "$PWD"
+)
 agent_clis

@@ -5,9 +5,7 @@ analysis_python() {
 	local packages=(openai==3.77.0 scipy==1.17.1 statsmodels==0.15.0)
 	export GALLEY_TEST_ANALYSIS=$dir/bin/python
 	[ -x "$GALLEY_TEST_ANALYSIS" ] && [ "$(cat "$dir/installed" 2>/dev/null)" = "${packages[*]}" ] && return
-	rm -rf "$dir"
-	python3 -m venv "$dir"
-	"$dir/bin/pip" install --quiet --no-compile "${packages[@]}"
+	new_venv "$dir" "${packages[@]}"
 	echo "${packages[*]}" >"$dir/installed"
 }
 analysis_python

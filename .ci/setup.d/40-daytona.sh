@@ -3,9 +3,7 @@
 daytona_version=0.242.0
 daytona_venv=$GALLEY_CI_CACHE/daytona-$daytona_version
 if [ ! -e "$daytona_venv/installed" ]; then
-	python3 -m venv --clear "$daytona_venv"
-	"$daytona_venv/bin/pip" install --quiet --disable-pip-version-check \
-		"daytona-api-client==$daytona_version" "daytona-toolbox-api-client==$daytona_version"
+	new_venv "$daytona_venv" "daytona-api-client==$daytona_version" "daytona-toolbox-api-client==$daytona_version"
 	touch "$daytona_venv/installed"
 fi
 export GALLEY_TEST_DAYTONA_PYTHON=$daytona_venv/bin/python

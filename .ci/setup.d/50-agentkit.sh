@@ -3,8 +3,7 @@
 agentkit="$GALLEY_CI_CACHE/agentkit-0.9.1"
 export GALLEY_TEST_AGENTKIT="$agentkit/bin/python"
 if [ ! -e "$agentkit/installed" ]; then
-	python3 -m venv --clear --without-pip "$agentkit"
-	python3 -m pip --python "$GALLEY_TEST_AGENTKIT" install --quiet --no-compile pydantic requests pyyaml python-dotenv volcengine
-	python3 -m pip --python "$GALLEY_TEST_AGENTKIT" install --quiet --no-compile --no-deps agentkit-sdk-python==0.9.1
+	new_venv "$agentkit" pydantic requests pyyaml python-dotenv volcengine
+	"$GALLEY_TEST_UV" pip install --quiet --python "$GALLEY_TEST_AGENTKIT" --no-deps agentkit-sdk-python==0.9.1
 	touch "$agentkit/installed"
 fi
