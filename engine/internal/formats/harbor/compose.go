@@ -50,7 +50,7 @@ func (t *definition) layCompose() (err error) {
 		Env: merged(p.Env, declared.Env),
 	}
 	for _, leaf := range over.Leaves() {
-		if e.draft, err = e.draft.SetField(plan.Origin{By: plan.ByTask}, leaf.Field, leaf.Value); err != nil {
+		if *e.draft, err = e.draft.SetField(plan.Origin{By: plan.ByTask}, leaf.Field, leaf.Value); err != nil {
 			return fmt.Errorf("%s: %w", t.folder.Name("environment/"+compose.Name), err)
 		}
 	}

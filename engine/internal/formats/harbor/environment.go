@@ -15,8 +15,8 @@ import (
 type environment struct {
 	// compose is nil if there is no such file beside it.
 	compose *compose.File
-	// draft holds all that is part of a plan.
-	draft      plan.Draft
+	// draft holds all that is part of a plan. It is large, so it is dropped once the task's facts are made of it.
+	draft      *plan.Draft
 	health     *healthcheck
 	skillsDir  string
 	mcpServers []task.MCPServer
@@ -46,7 +46,7 @@ func (t *definition) readEnvironment(table *taskfile.Table, draft plan.Draft) en
 	}
 	t.refuse(table, "tpu", "a TPU")
 
-	e := environment{draft: draft, skillsDir: table.String("skills_dir"), mcpServers: readMCPServers(table)}
+	e := environment{draft: &draft, skillsDir: table.String("skills_dir"), mcpServers: readMCPServers(table)}
 	e.health = readHealthcheck(table)
 	return e
 }

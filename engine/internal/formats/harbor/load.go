@@ -140,7 +140,7 @@ func (f family) entryOf(t *definition, id, dir string) formats.Entry {
 		t.bundledSkills = t.folder.Has(skillsFolder)
 	}
 	timeouts.Verifier = cmp.Or(timeouts.Verifier, 600)
-	return formats.Entry{ID: id, Facts: new(t.facts), Dir: dir, Fresh: t.separate, Task: t}
+	return formats.Entry{ID: id, Facts: &t.facts, Dir: dir, Fresh: t.separate, Task: t}
 }
 
 // layout is where a task keeps its parts.

@@ -68,8 +68,14 @@ func (t *definition) readSettings() (warnings []string, err error) {
 				warnings = append(warnings, warning)
 			}
 		}
+		step.dropDrafts()
 	}
+	t.dropDrafts()
 	return warnings, err
+}
+
+func (t *definition) dropDrafts() {
+	t.environment.draft, t.verifierEnvironment.draft, t.ownEnvironment = nil, nil, nil
 }
 
 // preArtifacts is the older form of a collect hook in Pier, the fork of Harbor that DeepSWE is written for.
@@ -131,8 +137,8 @@ func (t *definition) readPhases(agentTables, verifierTables []*taskfile.Table) {
 			t.facts.Verifier.Zeros = []string{"resources.gpu"}
 		}
 	}
-	agent := readPhase(agentTables, t.environment.draft, "agent_s")
-	verifier := readPhase(verifierTables, t.verifierEnvironment.draft, "verifier_s")
+	agent := readPhase(agentTables, *t.environment.draft, "agent_s")
+	verifier := readPhase(verifierTables, *t.verifierEnvironment.draft, "verifier_s")
 
 	f := &t.facts
 	f.Environment.DockerImage, f.Environment.Resources = agent.Image, agent.Resources
