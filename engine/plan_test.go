@@ -132,3 +132,16 @@ func TestTheMultiplierScalesEveryTimeoutThatIsSet(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, plan.Timeouts{Setup: 150, Verifier: 45}, plans.Tasks[0].Plan.Timeouts)
 }
+
+func TestAPackagesRecipesAreListedAndItsFolderIsNoBenchmark(t *testing.T) {
+	t.Parallel()
+	const dir = "../testdata/company_recipes"
+	recipes, err := engine.Recipes(t.Context(), engine.Options{RecipeDirs: []string{dir}})
+	require.NoError(t, err)
+	require.NotEmpty(t, recipes)
+	assert.True(t, recipes[0].Builtin)
+	assert.Contains(t, recipes[len(recipes)-1].Source, "company_recipes")
+
+	_, err = engine.Plan(t.Context(), engine.Options{Benchmark: dir})
+	assert.ErrorContains(t, err, "pass --recipe-dir "+dir)
+}

@@ -57,6 +57,7 @@ func (o cleanOptions) run(cmd *cobra.Command) error {
 	}
 	all := []engine.FoundSandbox{}
 	var failed error
+	var searched []string
 	for _, id := range ids {
 		params, err := layParams(c.Environments[id], envParamsFlag, o.envParams)
 		if err != nil {
@@ -66,7 +67,7 @@ func (o cleanOptions) run(cmd *cobra.Command) error {
 			Provider: id, EnvParams: params, Drivers: drivers(), RunID: o.runID, DryRun: o.dryRun,
 		})
 		if _, refused := errors.AsType[*engine.PreflightError](err); !refused {
-			all, failed = append(all, found...), errors.Join(failed, err)
+			all, failed, searched = append(all, found...), errors.Join(failed, err), append(searched, id)
 		} else if o.provider != "" {
 			return err
 		} else {
@@ -77,7 +78,7 @@ func (o cleanOptions) run(cmd *cobra.Command) error {
 	if *o.format == report.JSON {
 		failed = errors.Join(failed, printJSON(cmd.OutOrStdout(), all))
 	} else {
-		printCleaned(cmd.OutOrStdout(), all, o)
+		printCleaned(cmd.OutOrStdout(), all, searched, o)
 	}
 	if failed != nil {
 		return failure{failed}
@@ -85,11 +86,13 @@ func (o cleanOptions) run(cmd *cobra.Command) error {
 	return nil
 }
 
-func printCleaned(w io.Writer, found []engine.FoundSandbox, o cleanOptions) {
-	if len(found) == 0 && o.runID != "" {
-		fmt.Fprintln(w, report.Line("no sandboxes of run "+o.runID+" were found"))
-	} else if len(found) == 0 {
-		fmt.Fprintln(w, "no sandboxes were found")
+func printCleaned(w io.Writer, found []engine.FoundSandbox, searched []string, o cleanOptions) {
+	if len(found) == 0 && len(searched) > 0 {
+		sought := "sandboxes"
+		if o.runID != "" {
+			sought += " of run " + o.runID
+		}
+		fmt.Fprintln(w, report.Line("no "+sought+" were found on "+strings.Join(searched, " or ")))
 	}
 	for _, sb := range found {
 		verb, why := "kept", ""

@@ -14,6 +14,15 @@ import (
 	"github.com/galley/galley/testdata/testenv"
 )
 
+// blocksOf joins the code blocks of a guide.
+func blocksOf(t *testing.T, guide string) (joined string) {
+	t.Helper()
+	for _, block := range fenced.FindAllStringSubmatch(readPage(t, "../../docs/"+guide), -1) {
+		joined += block[2]
+	}
+	return joined
+}
+
 // follow runs a guide's commands in dir, with the fake model's key, and returns the totals of each report that they print.
 func follow(t *testing.T, commands, dir string, env ...string) []string {
 	t.Helper()
@@ -39,10 +48,7 @@ func TestTheGuideToAFirstRun(t *testing.T) {
 		return testenv.Task{Settings: "[environment]\ndocker_image = \"" + testenv.Debian + "\"\n", Solve: "touch " + file, Test: "test -e " + file}
 	}
 	tasks := testenv.Tasks(t, map[string]testenv.Task{"a": task("/tmp/easy"), "b": task("/tmp/hard"), "c": task("/tmp/easy")})
-	commands := ""
-	for _, block := range fenced.FindAllStringSubmatch(readPage(t, "../../docs/run-a-benchmark.md"), -1) {
-		commands += strings.ReplaceAll(block[2], "terminal_bench_2", `terminal_bench_2 --path "$TASKS"`)
-	}
+	commands := strings.ReplaceAll(blocksOf(t, "run-a-benchmark.md"), "terminal_bench_2", `terminal_bench_2 --path "$TASKS"`)
 	assert.Equal(t, []string{"2 passed, 0 failed", "0 passed, 2 failed", "1 passed, 1 failed", "1 passed, 1 failed", "2 passed, 1 failed"},
 		follow(t, commands, t.TempDir(), "DOCKER_HOST="+host, "MODEL_BASE_URL="+model.URL, "MODEL=gpt-5", "TASKS="+tasks))
 }

@@ -24,10 +24,7 @@ func TestTheGuideToImages(t *testing.T) {
 	task := func(image string) testenv.Task {
 		return testenv.Task{Settings: fmt.Sprintf("[environment]\ndocker_image = %q", image)}
 	}
-	commands, dir := "exec >out\n", t.TempDir()
-	for _, block := range fenced.FindAllStringSubmatch(readPage(t, "../../docs/images.md"), -1) {
-		commands += strings.ReplaceAll(block[2], "swebench_verified", `harbor --path "$TASKS"`)
-	}
+	commands, dir := "exec >out\n"+strings.ReplaceAll(blocksOf(t, "images.md"), "swebench_verified", `harbor --path "$TASKS"`), t.TempDir()
 	env := []string{"GALLEY_CACHE_DIR=" + t.TempDir(), "TASKS=" + testenv.Tasks(t, map[string]testenv.Task{"a": task(name), "b": task(testenv.Busybox)})}
 	follow(t, commands, dir, env...)
 	assert.Equal(t, name+"\n"+testenv.Busybox+"\n", readPage(t, filepath.Join(dir, "images.txt")))

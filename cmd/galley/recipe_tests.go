@@ -53,7 +53,7 @@ Each package is tested alone, unless --together or --config says otherwise.`,
 	f.StringVar(&o.junit, "junit", "", "also write the results to this `file`, as JUnit XML")
 	f.BoolVarP(&o.verbose, "verbose", "v", false, "list the tests that pass too, with what they print")
 	addConfigFlag(cmd, &o.configs)
-	f.Lookup("config").Usage = "a config `file` whose packages, pins, defaults and parameters apply to the golden cases (repeatable)"
+	f.Lookup("config").Usage = "a config `file` whose packages, pins, defaults, parameters and timeout multipliers apply to the golden cases (repeatable)"
 	o.format = addFormatFlag(cmd, report.Text, report.JSON)
 	return cmd
 }

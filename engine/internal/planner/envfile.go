@@ -25,16 +25,16 @@ func LoadEnvFiles(paths []string, secrets *redact.Secrets) error {
 	for _, path := range paths {
 		text, err := textfile.ReadGiven(path, maxEnvFile)
 		if err != nil {
-			return fmt.Errorf("--env-file: %w", err)
+			return fmt.Errorf("env file: %w", err)
 		}
 		variables, err := parseDotenv(text)
 		if err != nil {
-			return fmt.Errorf("--env-file: %s: %w", path, err)
+			return fmt.Errorf("env file %s: %w", path, err)
 		}
 		for name, value := range variables {
 			secrets.AddFromHost([]string{name + "=" + value})
 			if err := os.Setenv(name, value); err != nil {
-				return fmt.Errorf("--env-file: %s: %s: %w", path, name, err)
+				return fmt.Errorf("env file %s: %s: %w", path, name, err)
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -80,7 +81,9 @@ func (s *Planner) readRequest(ctx context.Context) (err error) {
 		return err
 	}
 	if s.benchmark, err = s.catalog.Benchmark(s.opts.Benchmark); err != nil {
-		if found, _ := os.Stat(s.opts.Benchmark); found != nil && found.IsDir() {
+		if _, err := os.Stat(filepath.Join(s.opts.Benchmark, "__init__.star")); err == nil && !slices.Contains(s.opts.RecipeDirs, s.opts.Benchmark) {
+			return fmt.Errorf("%s is a package, not a benchmark: name a benchmark that it declares, and pass --recipe-dir %[1]s", s.opts.Benchmark)
+		} else if found, _ := os.Stat(s.opts.Benchmark); found != nil && found.IsDir() {
 			return fmt.Errorf("%s is a folder, not a benchmark: for tasks in Harbor's format, name the benchmark harbor and pass --path %[1]s", s.opts.Benchmark)
 		}
 		return orOfAPackage(err)

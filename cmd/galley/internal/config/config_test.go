@@ -48,6 +48,7 @@ func TestFaultsHaveTheirLine(t *testing.T) {
 		"\nruntme: {}":                                        `c.yaml:2: unknown section "runtme" (did you mean "runtime"?)`,
 		"runtime:\n  k: 1\n  recipe_dir: a":                   `c.yaml:3: unknown key "recipe_dir" (did you mean "recipe_dirs"?)`,
 		"runtime:\n  k: many":                                 "c.yaml:2: k: want a whole number",
+		"runtime: {agent_timeout_multiplier: 0}":              "c.yaml:1: agent_timeout_multiplier: want a number above 0",
 		"runtime:\n  k: -1":                                   "c.yaml:2: k: want a number that is not negative",
 		"runtime:\n  k: 1\n  k: 2":                            `c.yaml:3: mapping key "k" already defined at line 2`,
 		"runtime:\n\tk: 1":                                    "c.yaml:2: the line starts with a tab",

@@ -19,5 +19,10 @@ func Schema() schema.Schema {
 	sections["runtime"].Properties().Set("starts_per_second", schema.Object(schema.Providers(func(providers.Info) schema.Schema {
 		return schema.Of(reflect.TypeFor[float64]())
 	})))
+	for key, property := range sections["runtime"].Properties() {
+		if isMultiplier(key) {
+			property["exclusiveMinimum"] = 0
+		}
+	}
 	return schema.Document("galley.yaml", whole)
 }

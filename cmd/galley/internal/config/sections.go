@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/galley/galley/engine"
 	"github.com/galley/galley/engine/plan"
@@ -29,6 +30,8 @@ func (r reader) readSection(name string, section node) error {
 	return section.each(sections[name])
 }
 
+func isMultiplier(key string) bool { return strings.HasSuffix(key, "timeout_multiplier") }
+
 func (r reader) readRuntime(key string, n node) error {
 	value, err := n.value()
 	if err != nil {
@@ -37,7 +40,9 @@ func (r reader) readRuntime(key string, n node) error {
 	if key == "recipe_params" || key == "defaults" {
 		return n.at(fmt.Errorf("%s is a section of its own, beside runtime", key))
 	}
-	if number := 0.0; n.yaml.Decode(&number) == nil && number < 0 {
+	if number := 1.0; isMultiplier(key) && n.yaml.Decode(&number) == nil && number <= 0 {
+		return n.at(fmt.Errorf("%s: want a number above 0, got %v", key, value)) // 0 may be meant as no limit
+	} else if n.yaml.Decode(&number) == nil && number < 0 {
 		return n.at(fmt.Errorf("%s: want a number that is not negative, got %v", key, value))
 	}
 	if limits, ok := value.(map[string]any); ok && key == "starts_per_second" {
