@@ -54,7 +54,6 @@ func (r *requestFlags) addTo(cmd *cobra.Command) {
 	f.StringArrayVar(&r.verifierEnv, "verifier-env", nil, "a variable for the tests alone, as `NAME=VALUE` or 'NAME=${VAR}' (repeatable)")
 	addEnvFileFlag(cmd, &o.EnvFiles)
 	_ = cmd.RegisterFlagCompletionFunc("extra-instruction-path", completeFiles)
-	_ = cmd.RegisterFlagCompletionFunc("env-file", completeFiles)
 	f.StringArrayVar(&o.AllowEnv, "allow-env", nil, "let tasks read this environment `variable` of yours (repeatable)")
 	f.StringArrayVar(&o.AllowMounts, "allow-mount", nil, "let recipes open this `path` of the host, and what is under it, to a sandbox (repeatable)")
 	f.StringArrayVar(&o.AllowParams, "allow-param", nil, "let recipes and tasks set the provider's parameter or the service's key of this `name`, which opens the host to a sandbox (repeatable)")
@@ -99,6 +98,7 @@ func addConfigFlag(cmd *cobra.Command, files *[]string) {
 
 func addEnvFileFlag(cmd *cobra.Command, files *[]string) {
 	cmd.Flags().StringArrayVar(files, "env-file", nil, "read environment variables from this dotenv `file`, over your own (repeatable)")
+	_ = cmd.RegisterFlagCompletionFunc("env-file", completeFiles)
 }
 
 // providerFlags are for a command that plans nothing, but must reach the provider that a run would.
