@@ -43,6 +43,7 @@ func completeFlags(cmd *cobra.Command) {
 		"results-dir": completeFolders,
 		"path":        completeFiles,
 		"config":      completeFiles,
+		"env-file":    completeFiles,
 		fileFlag:      completeFiles,
 		"junit":       completeFiles,
 		"lcov":        completeFiles,

@@ -98,7 +98,6 @@ func addConfigFlag(cmd *cobra.Command, files *[]string) {
 
 func addEnvFileFlag(cmd *cobra.Command, files *[]string) {
 	cmd.Flags().StringArrayVar(files, "env-file", nil, "read environment variables from this dotenv `file`, over your own (repeatable)")
-	_ = cmd.RegisterFlagCompletionFunc("env-file", completeFiles)
 }
 
 // providerFlags are for a command that plans nothing, but must reach the provider that a run would.

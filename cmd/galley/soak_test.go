@@ -124,19 +124,15 @@ func requireResultsKept(t *testing.T, j *job, kept map[string]string) {
 	require.Len(t, files, len(kept))
 }
 
-// BenchmarkHugeOutput reports galley's peak memory with a silent agent, and what 500 MB of output adds to it.
+// BenchmarkHugeOutput reports galley's peak memory with 500 MB of output. Run it alone: Linux gives a child at least
+// the peak of its parent.
 func BenchmarkHugeOutput(b *testing.B) {
 	for _, provider := range []string{"host_process", "docker"} {
 		b.Run(provider, func(b *testing.B) {
-			peak := func(solve string) float64 {
-				p := begin(b, newJob(b, provider, map[string]testenv.Task{"a": {Solve: solve}}).command())
-				require.Zero(b, p.wait(), p)
-				return float64(p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6 // Linux counts KiB
-			}
 			for b.Loop() {
-				quiet := peak("true")
-				b.ReportMetric(quiet, "MB-quiet")
-				b.ReportMetric(peak("yes | head -c 500000000")-quiet, "MB-extra")
+				p := begin(b, newJob(b, provider, map[string]testenv.Task{"a": {Solve: "yes | head -c 500000000"}}).command())
+				require.Zero(b, p.wait(), p)
+				b.ReportMetric(float64(p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6, "peak-MB") // Linux counts KiB
 			}
 		})
 	}
