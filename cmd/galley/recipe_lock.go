@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -73,7 +72,7 @@ func packagesToLock(c *config.Config, args, named []string) []string {
 	if c.OwnsPolicy {
 		dirs = slices.Concat(c.PolicyDirs, dirs)
 	}
-	if _, err := os.Stat("__init__.star"); err == nil || len(dirs)+len(c.PolicyDirs) == 0 {
+	if !isNoPackage(".") || len(dirs)+len(c.PolicyDirs) == 0 {
 		return append(dirs, ".")
 	}
 	return dirs

@@ -40,9 +40,12 @@ func (r reader) readRuntime(key string, n node) error {
 	if key == "recipe_params" || key == "defaults" {
 		return n.at(fmt.Errorf("%s is a section of its own, beside runtime", key))
 	}
-	if number := 1.0; isMultiplier(key) && n.yaml.Decode(&number) == nil && number <= 0 {
-		return n.at(fmt.Errorf("%s: want a number above 0, got %v", key, value)) // 0 may be meant as no limit
-	} else if n.yaml.Decode(&number) == nil && number < 0 {
+	number := 1.0 // which a null leaves as it is
+	switch {
+	case n.yaml.Decode(&number) != nil:
+	case isMultiplier(key) && number <= 0: // 0 may be meant as no limit
+		return n.at(fmt.Errorf("%s: want a number above 0, got %v", key, value))
+	case number < 0:
 		return n.at(fmt.Errorf("%s: want a number that is not negative, got %v", key, value))
 	}
 	if limits, ok := value.(map[string]any); ok && key == "starts_per_second" {
